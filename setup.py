@@ -1,0 +1,47 @@
+"""The parts of packaging that pyproject.toml cannot state."""
+
+import sysconfig
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+REQUIREMENTS = [
+    "paddlenlp==3.0.0b4",
+    # PaddleNLP and Paddle import only with these four, and declare none of them so.
+    "aistudio-sdk==0.2.6",
+    "pip",
+    "pyarrow<22",
+    "setuptools",
+    "filelock>=3.12",
+    "huggingface_hub>=0.30,<1",
+    "jinja2>=3.1",
+    "lxml>=5",
+    "matplotlib>=3.8",
+    "numba>=0.60; sys_platform == 'linux' and platform_machine == 'x86_64'",
+    "numpy>=1.26",
+    "nupunkt>=0.6",
+    "openpyxl>=3.1",
+    "pooch>=1.8",
+    "py7zr>=0.22",
+    "pydantic>=2.7",
+    "pyyaml>=6",
+    "rapidfuzz>=3.9",
+    "rich>=13",
+    "rispy>=0.9",
+    "safetensors>=0.6",
+    "scikit-learn>=1.6",
+    "scipy>=1.11",
+    "tokenizers>=0.21",
+    "typer>=0.15",
+]
+
+# Both builds of Paddle unpack into one folder, so asking for the CPU build would overwrite the GPU one.
+if not any(Path(sysconfig.get_path("platlib")).glob("paddlepaddle_gpu-*.dist-info")):
+    REQUIREMENTS.append("paddlepaddle>=3.2.2,<3.4")
+
+setup(
+    install_requires=REQUIREMENTS,
+    packages=[*find_packages(include=["medcls", "medcls.*"]), "medcls.recipes"],
+    package_dir={"medcls.recipes": "recipes"},
+    package_data={"": ["*.yaml", "*.html", "*.css", "*.csv", "*.txt", "py.typed"]},
+)
