@@ -1,0 +1,106 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from lxml import html
+
+from medcls.metrics import measure
+from medcls.report import write_run_report
+
+RUN = {"train_seconds": 75.2, "backbone": "tiny-bert", "seed": 0, "head": "mts"}
+SOURCE = {"split": "test", "file": "queries.csv", "sha256": "ab" * 32}
+TRUTH = np.array([0, 1, 1, 1])
+PROBABILITIES = np.array([[0.4, 0.6], [0.9, 0.1], [0.2, 0.8], [0.01, 0.99]])
+
+
+@pytest.fixture
+def report(tmp_path):
+    def write(truth=TRUTH, probabilities=PROBABILITIES, **changes):
+        arguments = {
+            "title": "Queries",
+            "metrics": RUN | SOURCE | (measure(truth, probabilities) if len(truth) else {}),
+            "labels": ["医疗费用", "治疗方案"],
+            "texts": [f"text {row}" for row in range(len(truth))],
+            "losses": [0.9, 0.5, 0.4],
+            "validations": [(1, 0.5), (2, 0.75), (3, 0.7)],
+            "recipe_yaml": "seed: 0\n",
+        } | changes
+        write_run_report(tmp_path / "report.html", truth=truth, probabilities=probabilities, **arguments)
+        return html.fromstring((tmp_path / "report.html").read_bytes())
+
+    return write
+
+
+def rows(page, table):
+    return [[cell.text_content() for cell in row] for row in page.xpath(f"//table[@id='{table}']/tbody/tr")]
+
+
+def test_scores_name_what_they_were_measured_on(report):
+    page = report()
+    facts = {term.text: term.getnext().text.strip() for term in page.iter("dt")}
+    assert page.findtext(".//h2") == "Scores on 4 texts (test)"
+    assert (facts["Accuracy"], facts["Macro-F1"], facts["Weighted F1"]) == ("0.500", "0.333", "0.500")
+    assert (facts["Measured on"], facts["Seed"], facts["Training time"]) == ("queries.csv", "0", "0:01:15")
+    assert "Best: 0.750 at step 2" in page.find(".//svg").text_content()
+
+
+def test_tables_agree_with_the_predictions(report):
+    page = report()
+    assert rows(page, "classes")[0][:5] == ["治疗方案", "3", "0.667", "0.667", "0.667"]
+    assert rows(page, "matrix") == [["治疗方案", "2", "1"], ["医疗费用", "1", ""]]
+    assert rows(page, "errors") == [
+        ["text 1", "治疗方案", "医疗费用", "0.900"],
+        ["text 0", "医疗费用", "治疗方案", "0.600"],
+    ]
+
+
+def test_markup_stays_text_and_nothing_is_fetched(report):
+    markup = '"><script>{{ 1 }}</script>'
+    page = report(
+        title=markup,
+        labels=[markup, "b"],
+        texts=[markup] * 4,
+        notes=[markup],
+        recipe_yaml=markup,
+        metrics=RUN | measure(TRUTH, PROBABILITIES) | dict.fromkeys(SOURCE, markup),
+    )
+    assert not page.xpath("//script | //link | //*[@src]")
+    assert {page.findtext(f".//{tag}") for tag in ["h1", "li", "pre"]} == {markup}
+    assert rows(page, "errors")[0][0] == markup
+
+
+def test_five_hundred_labels_keep_the_commonest_mistake_and_every_count(report):
+    truth, predicted = np.r_[:500, 499, 499], np.r_[:500, 400, 400]
+    page = report(truth, np.eye(500)[predicted], labels=[f"K{label}" for label in range(500)])
+    matrix = rows(page, "matrix")
+    assert len(rows(page, "classes")) == 500
+    assert matrix[0][:3] == ["K499", "1", "2"]
+    assert matrix[-1][0] == "470 other labels"
+    assert sum(int(cell or 0) for row in matrix for cell in row[1:]) == 502
+    assert rows(page, "mistakes") == [["K499", "K400", "2"]]
+
+
+def test_a_run_with_nothing_to_score_and_no_steps(report):
+    nothing = dict.fromkeys(["accuracy", "macro_f1", "weighted_f1", "ece", *SOURCE])
+    page = report(np.empty(0), np.empty((0, 2)), metrics=RUN | nothing, losses=[], validations=[])
+    assert [heading.text for heading in page.iter("h2")] == ["Not scored", "Recipe"]
+    assert "None" not in page.body.text_content()
+
+
+def test_a_long_run_gives_a_small_file_that_keeps_its_spike(report, tmp_path):
+    losses = np.random.default_rng(0).random(300_000)
+    losses[123_457] = 80
+    page = report(losses=losses.tolist(), validations=[])
+    assert (tmp_path / "report.html").stat().st_size < 150_000
+    assert "80" in page.xpath("//svg//text/text()")
+
+
+@pytest.mark.parametrize(("losses", "count"), [([0.5, np.nan, np.inf], 2), ([np.nan], 1)])
+def test_losses_that_are_not_finite_are_counted(report, losses, count):
+    assert f"{count} not finite" in report(losses=losses).find(".//svg").text_content()
+
+
+def test_importing_the_package_is_light():
+    code = "import sys, medcls.report; print(*{'matplotlib', 'sklearn', 'paddle'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
