@@ -1,0 +1,9 @@
+"""Abstracts: their sentences and headings, and the export formats that they come in.
+
+The readers (`pubmed_xml`, `medline`, `ris`) are imported by name, so that their parsers load only when used.
+"""
+
+from medcls.data.abstracts.sections import split_abstract
+from medcls.data.abstracts.spelling import canonical
+
+__all__ = ["canonical", "split_abstract"]

@@ -1,0 +1,80 @@
+"""Finding the authors' headings in running text: `METHODS: We…`, `Results. The…`, `方法：…`."""
+
+import re
+from collections.abc import Iterator
+
+# Words that name a section so plainly that a full stop, a dash or a line of their own will do for the colon.
+_PLAIN_WORDS = """aim background conclusion discussion finding interpretation introduction method methodology
+    objective purpose result unlabelled"""
+_SECTION_WORDS = """abbreviation abstract acquisition analyses analysis animal answer approach assessment case
+    caution collection comment context covered criteria description design diagnoses diagnosis dissemination
+    duration endpoint ethic evidence exposure extraction funding goal highlight hypotheses hypothesis impact
+    implication importance innovation intervention issue keyword lesson limitation material measure
+    measurement message methode motivation object observation opinion outcome outlook participant patient
+    perspective population presentation problem procedure question rationale recommendation registration
+    relevance report review sample scope selection setting significance source strategy studies study subject
+    summary synthesis technique"""
+_OTHER_WORDS = """a addressed advance already and area article author basic clinical cohort concern critical
+    data direction eligibility ethnopharmacological experimental expert for future general health in is key
+    knowledge known learned level main major management new number nursing of or overall point practical
+    practice primary principal public reason recent rehabilitation research search secondary specific
+    statement statistical the this to trial type variable what wider work"""
+
+_PLAIN = frozenset(word + ending for word in _PLAIN_WORDS.split() for ending in ("", "s"))
+_SECTION = _PLAIN | {word + ending for word in _SECTION_WORDS.split() for ending in ("", "s")}
+_ALLOWED = _SECTION | {word + ending for word in _OTHER_WORDS.split() for ending in ("", "s")} | {"s"}
+_OPEN_A_SENTENCE = ("A", "For", "In", "Of", "The", "This", "To")  # `In conclusion: …`
+
+_CHINESE_WORD = (
+    "(?:研究|主要)?(?:背景|目的|目标|方法|材料|资料|对象|设计|结果|结论|讨论|意义|局限性?|关键词|摘要)"
+)
+_CHINESE = f"{_CHINESE_WORD}(?:[与和及、/]{_CHINESE_WORD}){{0,2}}"
+_LATIN = r"[A-Z][A-Za-z,/&()'’-]{1,40}(?:\s{1,2}[A-Za-z,/&()'’]{1,30}(?:-[A-Za-z]{1,20})?){0,8}?"
+_MARK = r" ?[:：](?!//)|\.(?=\s)|\.? ?(?:--|[–—])| - |[ \r]{0,2}(?=\n)"
+
+# A heading opens a line or a sentence; one in capitals also counts where the full stop before it is missing.
+# Each repeat is bounded, which keeps the search linear.
+_CANDIDATE = re.compile(
+    r"""(?P<lead>[\n.!?:：。！？；】 ])(?:(?<! )|(?=[A-Z]{3}))(?=(?P<gap>["”)\]]?\s{0,8})(?P<whole>"""
+    rf"(?P<latin>{_LATIN})(?P<mark>{_MARK})"
+    rf"|(?P<chinese>{_CHINESE})(?: ?[:：]|\s)|[【\[](?P<bracketed>{_CHINESE}|{_LATIN})[】\]] ?[:：]?))"
+)
+_WORD = re.compile(r"[a-z]+")
+
+
+def find_headings(text: str) -> Iterator[tuple[str, int, int]]:
+    """Yield each heading with its start and its end, punctuation included."""
+    text, end = "\n" + text, 0
+    for match in _CANDIDATE.finditer(text):
+        start = match.start("whole")
+        if start < end:
+            continue
+        follows_heading = end > 0 and start - end < 9 and not text[end:start].strip()
+        if _is_heading(match, follows_heading, is_structured=end > 0):
+            end = match.end("whole")
+            name = match["latin"] or match["chinese"] or match["bracketed"]
+            yield " ".join(name.split()), start - 1, end - 1
+
+
+def _is_heading(match: re.Match[str], follows_heading: bool, is_structured: bool) -> bool:
+    lead, name, mark = match["lead"], match["latin"] or match["bracketed"], match["mark"]
+    if lead in ":：" and not follows_heading:
+        return False
+    words = set(_WORD.findall(name.lower())) if name else None
+    if not words:  # Chinese, where the pattern admits only the names of sections
+        return True
+    is_known = words <= _ALLOWED and not words.isdisjoint(_SECTION)
+    is_plain = is_known and not words.isdisjoint(_PLAIN)
+    if name.partition(" ")[0] in _OPEN_A_SENTENCE:
+        return False
+    if mark is None or not mark.endswith((":", "：")):
+        if mark is not None and not mark.strip():  # a line of its own, or just where a line was wrapped?
+            next_line = match.string[match.end("whole") + 1 : match.end("whole") + 2]
+            return is_known and "\n" in lead + match["gap"] and not next_line.islower()
+        return is_plain and lead != " " and not follows_heading
+    if lead == " ":
+        return is_plain and name.isupper()
+    if name.isupper():  # among other headings any phrase in capitals is one, but `BMI:` and `COPD:` are not
+        return not words.isdisjoint(_SECTION) or (is_structured and len(name) > 6 and not follows_heading)
+    # `Primary endpoint: death` in the middle of an unstructured abstract is a sentence.
+    return is_plain or (is_known and (is_structured or match.start() == 0))
