@@ -1,0 +1,98 @@
+"""PaddleNLP's built-in names, restated here because importing PaddleNLP is slow and patches Paddle."""
+
+from typing import Any, NamedTuple
+
+from medcls.models.backbones.config import ERNIE_HEALTH_VOCAB_SIZE, Family, Settings
+
+MODELS = "https://bj.bcebos.com/paddlenlp/models/transformers"
+VOCABULARIES = "https://bj.bcebos.com/paddle-hapi/models/bert"
+ERNIE_HEALTH = "https://paddlenlp.bj.bcebos.com/models/transformers/ernie-health-chinese"
+
+CHINESE, UNCASED, CASED = 21128, 30522, 28996  # the sizes of Google's three vocabularies
+SMALL = {"embedding_size": 128, "hidden_size": 256, "num_attention_heads": 4, "intermediate_size": 1024}
+LARGE = {"hidden_size": 1024, "num_hidden_layers": 24, "num_attention_heads": 16, "intermediate_size": 4096}
+
+
+class Builtin(NamedTuple):
+    """Where a named model's two files are, and the configuration that comes with neither."""
+
+    weights_url: str
+    vocabulary_url: str
+    settings: Settings
+    lower_case: bool = True
+
+    @property
+    def is_chinese(self) -> bool:
+        return self.settings.vocab_size in (CHINESE, ERNIE_HEALTH_VOCAB_SIZE)
+
+
+def _settings(family: Family, vocab_size: int, **changes: Any) -> Settings:
+    return Settings(family=family, vocab_size=vocab_size, **changes)
+
+
+BUILTINS = {
+    "ernie-health-chinese": Builtin(
+        f"{ERNIE_HEALTH}/ernie-health-chinese.pdparams",
+        f"{ERNIE_HEALTH}/vocab.txt",
+        _settings("electra", ERNIE_HEALTH_VOCAB_SIZE, layer_norm_eps=1e-5, is_ernie_health=True),
+    ),
+    **{
+        name: Builtin(
+            f"{MODELS}/electra/{name}.pdparams",
+            f"{MODELS}/electra/{name}-vocab.txt",
+            _settings("electra", UNCASED, **size),
+        )
+        for name, size in {"electra-small": SMALL, "electra-base": {}, "electra-large": LARGE}.items()
+    },
+    **{
+        name: Builtin(
+            f"{MODELS}/{name}/{name}.pdparams",
+            f"{MODELS}/{name}/vocab.txt",
+            _settings("electra", CHINESE, **size),
+        )
+        for name, size in {"chinese-electra-small": SMALL, "chinese-electra-base": {}}.items()
+    },
+    "bert-base-uncased": Builtin(
+        f"{MODELS}/bert-base-uncased.pdparams",
+        f"{VOCABULARIES}/bert-base-uncased-vocab.txt",
+        _settings("bert", UNCASED),
+    ),
+    "bert-base-cased": Builtin(
+        f"{MODELS}/bert/bert-base-cased.pdparams",
+        f"{VOCABULARIES}/bert-base-cased-vocab.txt",
+        _settings("bert", CASED),
+        lower_case=False,
+    ),
+    "bert-base-chinese": Builtin(
+        f"{MODELS}/bert/bert-base-chinese.pdparams",
+        f"{VOCABULARIES}/bert-base-chinese-vocab.txt",
+        _settings("bert", CHINESE),
+    ),
+    **{
+        name: Builtin(
+            f"{MODELS}/bert/{name}.pdparams", f"{MODELS}/bert/{name}-vocab.txt", _settings("bert", CHINESE)
+        )
+        for name in ("bert-wwm-chinese", "bert-wwm-ext-chinese")
+    },
+    **{
+        name: Builtin(
+            f"{MODELS}/macbert/{name}.pdparams",
+            f"{VOCABULARIES}/bert-base-chinese-vocab.txt",
+            _settings("bert", CHINESE, **size),
+        )
+        for name, size in {"macbert-base-chinese": {}, "macbert-large-chinese": LARGE}.items()
+    },
+    "hfl/roberta-wwm-ext": Builtin(
+        f"{MODELS}/roberta_base/roberta_chn_base.pdparams",
+        f"{MODELS}/roberta_base/vocab.txt",
+        _settings("bert", CHINESE),
+    ),
+    "hfl/roberta-wwm-ext-large": Builtin(
+        f"{MODELS}/roberta_large/roberta_chn_large.pdparams",
+        f"{MODELS}/roberta_large/vocab.txt",
+        _settings("bert", CHINESE, **LARGE),
+    ),
+}
+
+# PaddleNLP has a tokenizer under these names, but no weights of its own.
+HUB_ALIASES = {"roberta-base": "FacebookAI/roberta-base", "roberta-large": "FacebookAI/roberta-large"}

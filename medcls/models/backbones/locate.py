@@ -1,0 +1,54 @@
+"""From a backbone's name to files on disk."""
+
+import os
+import re
+from pathlib import Path
+
+from medcls.errors import MedclsError
+from medcls.models.backbones.builtin import BUILTINS, HUB_ALIASES
+from medcls.models.backbones.folder import Checkpoint, read_folder
+
+HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+
+
+def locate(name: str) -> Checkpoint:
+    """Find a folder, a PaddleNLP name or a Hugging Face id, downloading what is not yet cached."""
+    path = Path(name).expanduser()
+    if name and path.is_dir():
+        return read_folder(path)
+    if path.is_file():
+        raise MedclsError(f"The backbone {name} is a file. Give its folder: backbone={path.parent}")
+    if name in BUILTINS:
+        return _from_paddlenlp(name)
+    if not HUB_ID.fullmatch(name):
+        raise MedclsError(f"The backbone {name!r} is not a folder, a PaddleNLP name or a Hugging Face id.")
+
+    from medcls.models.backbones.hub import from_hub  # a saved model needs none of its imports
+
+    chinese = re.search(r"chinese|hfl/|[-_]zh\b", name, re.IGNORECASE) is not None
+    return from_hub(HUB_ALIASES.get(name, name), _remedy(name, chinese=chinese))
+
+
+def _from_paddlenlp(name: str) -> Checkpoint:
+    """Share PaddleNLP's cache, so that neither library downloads what the other has."""
+    from medcls.download import fetch
+
+    builtin = BUILTINS[name]
+    folder = Path(os.environ.get("PPNLP_HOME") or Path.home() / ".paddlenlp") / "models" / name
+
+    def cached(url: str, usual_name: str) -> Path:
+        # PaddleNLP has kept files under both names, depending on its version.
+        for path in (folder / usual_name, folder / Path(url).name):
+            if path.is_file():
+                return path
+        return fetch(url, folder / usual_name, remedy=_remedy(name, chinese=builtin.is_chinese))
+
+    vocabulary = cached(builtin.vocabulary_url, "vocab.txt")
+    weights = cached(builtin.weights_url, "model_state.pdparams")
+    return Checkpoint(builtin.settings, vocabulary, weights, builtin.lower_case)
+
+
+def _remedy(name: str, *, chinese: bool) -> str:
+    stand_in = "google-bert/bert-base-chinese" if chinese else "google-bert/bert-base-uncased"
+    local = "Use a copy on disk with backbone=/path/to/folder"
+    return f"{local}." if name == stand_in else f"{local}, or another model with backbone={stand_in}"
