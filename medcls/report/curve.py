@@ -60,7 +60,7 @@ def _draw_loss(panel: Axes, losses: np.ndarray) -> None:
     reach = max(len(losses) // 80, 1)
     means = [losses[max(start - reach, 0) : start + reach + 1].mean() for start in starts]
     marker = "o" if len(losses) == 1 else ""
-    panel.plot(steps[starts], means, color=BLUE, marker=marker, label=f"Mean of {2 * reach + 1:,} steps")
+    panel.plot(steps[starts], means, color=BLUE, marker=marker, label="Moving mean")
     panel.set_ylabel("Training loss")
     panel.set_ylim(bottom=losses.min(initial=0))
 
