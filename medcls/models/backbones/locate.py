@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from medcls.download import fetch
 from medcls.errors import MedclsError
 from medcls.models.backbones.builtin import BUILTINS, HUB_ALIASES
 from medcls.models.backbones.folder import Checkpoint, read_folder
@@ -31,20 +32,13 @@ def locate(name: str) -> Checkpoint:
 
 def _from_paddlenlp(name: str) -> Checkpoint:
     """Share PaddleNLP's cache, so that neither library downloads what the other has."""
-    from medcls.download import fetch
-
     builtin = BUILTINS[name]
     folder = Path(os.environ.get("PPNLP_HOME") or Path.home() / ".paddlenlp") / "models" / name
-
-    def cached(url: str, usual_name: str) -> Path:
-        # PaddleNLP has kept files under both names, depending on its version.
-        for path in (folder / usual_name, folder / Path(url).name):
-            if path.is_file():
-                return path
-        return fetch(url, folder / usual_name, remedy=_remedy(name, chinese=builtin.is_chinese))
-
-    vocabulary = cached(builtin.vocabulary_url, "vocab.txt")
-    weights = cached(builtin.weights_url, "model_state.pdparams")
+    remedy = _remedy(name, chinese=builtin.is_chinese)
+    vocabulary = fetch(builtin.vocabulary_url, folder / Path(builtin.vocabulary_url).name, remedy=remedy)
+    weights = folder / Path(builtin.weights_url).name  # where older versions of PaddleNLP left them
+    if not weights.is_file():
+        weights = fetch(builtin.weights_url, folder / "model_state.pdparams", remedy=remedy)
     return Checkpoint(builtin.settings, vocabulary, weights, builtin.lower_case)
 
 
