@@ -1,0 +1,30 @@
+"""Documents: reading them, sampling them, finding named data sets and writing predictions."""
+
+from medcls.data.datasets import DATASETS, Splits, locate
+from medcls.data.document import Document, Prediction
+from medcls.data.labels import conform_labels, label_names, unify_labels
+from medcls.data.options import ReadOptions
+from medcls.data.reading import read, read_labelled, with_titles
+from medcls.data.sampling import hold_out, take_fraction, take_shots
+from medcls.data.writing import as_record, write_predictions, write_submission
+
+__all__ = [
+    "DATASETS",
+    "Document",
+    "Prediction",
+    "ReadOptions",
+    "Splits",
+    "as_record",
+    "conform_labels",
+    "hold_out",
+    "label_names",
+    "locate",
+    "read",
+    "read_labelled",
+    "take_fraction",
+    "take_shots",
+    "unify_labels",
+    "with_titles",
+    "write_predictions",
+    "write_submission",
+]

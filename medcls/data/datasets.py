@@ -1,0 +1,175 @@
+"""Named data sets: where their files are, on disk or at a pinned address."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from zipfile import ZipFile
+
+from medcls.download import fetch
+from medcls.errors import MedclsError
+from medcls.files import atomic, cache_dir
+
+
+@dataclass(frozen=True)
+class Splits:
+    """The files of one data set."""
+
+    train: Path
+    dev: Path | None = None
+    test: Path | None = None
+    submission: Path | None = None  # CBLUE's unlabelled test file
+    titles: Path | None = None
+
+
+@dataclass(frozen=True)
+class Download:
+    """One pinned file; for an archive, with the names of the files wanted from it."""
+
+    url: str
+    md5: str | None = None
+    git_blob: str | None = None
+    members: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Dataset:
+    downloads: tuple[Download, ...]
+    cblue_task: str | None = None
+
+
+def _cblue(task: str, md5: str) -> Dataset:
+    members = tuple(f"{task}_{split}.json" for split in ("train", "dev", "test"))
+    url = f"https://paddlenlp.bj.bcebos.com/datasets/cblue/{task}.zip"
+    return Dataset((Download(url, md5=md5, members=members),), task)
+
+
+def _github(folder: str, blobs: Mapping[str, str]) -> Dataset:
+    base = f"https://raw.githubusercontent.com/{folder}"
+    return Dataset(
+        tuple(
+            Download(f"{base}/{file}", git_blob=blob, members=("train.txt",) if file == "train.7z" else ())
+            for file, blob in blobs.items()
+        )
+    )
+
+
+_RCT = "Franck-Dernoncourt/pubmed-rct/17ed2cb0590decfca0266add0c76f254f67232b4"
+DATASETS: dict[str, Dataset] = {
+    "kuake_qic": _cblue("KUAKE-QIC", "7661e3a6b5daf4ee025ba407669788d8"),
+    "chip_ctc": _cblue("CHIP-CTC", "43d804211d46f9374c18ab13d6984f29"),
+    "pubmed_20k_rct": _github(
+        f"{_RCT}/PubMed_20k_RCT",
+        {
+            "train.txt": "8f547ea68f9842212d048cf65b2406ccd7b15aec",
+            "dev.txt": "30b4dabf34ef8a47d19363e86f5cb1308222c43d",
+            "test.txt": "2ac90c4152acdee850f4399def042831fe8c451f",
+        },
+    ),
+    "pubmed_200k_rct": _github(
+        f"{_RCT}/PubMed_200k_RCT",
+        {
+            "train.7z": "097cc3dd77e49303f02746d599cc6f156023046d",
+            "dev.txt": "492c421287124ba4b51e245875a9a390cfee52ee",
+            "test.txt": "c21cdd84408f7ed9a7a04c034e67e14755ed96a2",
+        },
+    ),
+    "pubmed_20k_os": Dataset(()),  # never published
+    "nicta_piboso": _github(
+        "jind11/HSLN-Joint-Sentence-Classification/08f1442d582206ae537d30196c19cfa225f53e89/data/nicta_piboso",
+        {
+            "train_clean.txt": "c3e2a295f4be7b72606eaceb1413dbca25da3749",
+            "dev_clean.txt": "446d695ecbb588cab2bd3021f177cfe83a9ab7d4",
+            "test_clean.txt": "8b5de0988ff7a527a16950175f1733d11aa3549d",
+        },
+    ),
+    "biorc800": _github(
+        "ScienceNLP-Lab/LLM-SSC/45cd4933c5bb31f5597ee73a03c4339102a48abe/data_llm/biorc800",
+        {
+            "train.jsonl": "16c4cce30b526fe3d5e92a650bb74022764d8bf2",
+            "dev.jsonl": "0d9110961b3ddb77ddff78f3a0b6ba9aae3797a8",
+            "test.jsonl": "f39b3b90955318f9819f6b259fffe7a5f051dbd3",
+        },
+    ),
+}
+ENDINGS = (".txt", "_clean.txt", ".jsonl", ".txt.gz", ".jsonl.gz")
+
+
+def locate(name: str | None, folder: Path | None) -> Splits:
+    """The files in `folder` when it is given; otherwise those of the set `name`, downloaded once."""
+    if name is not None and name not in DATASETS:
+        raise MedclsError(f"There is no data set named {name!r}. Choose from {', '.join(DATASETS)}.")
+    if folder is None:
+        if name is None:
+            raise MedclsError("No data was given. Set data.train to a file, or data.dir to a folder.")
+        folder = _download(name)
+    if not folder.is_dir():
+        raise MedclsError(f"data.dir: {folder} is not a folder. For a single file, use data.train.")
+    return _splits(folder, DATASETS[name].cblue_task if name else _only_cblue_task(folder))
+
+
+def _only_cblue_task(folder: Path) -> str | None:
+    found = list(folder.glob("*_train.json"))
+    return found[0].name.removesuffix("_train.json") if len(found) == 1 else None
+
+
+def _splits(folder: Path, task: str | None) -> Splits:
+    def first(*names: str) -> Path | None:
+        return next((folder / name for name in names if (folder / name).is_file()), None)
+
+    splits = ("train", "dev", "test")
+    if task:  # CBLUE keeps its test labels secret, so its dev file is what gets reported
+        train, test, submission = (first(f"{task}_{s}.json", f"{task}/{task}_{s}.json") for s in splits)
+        dev = None
+    else:
+        train, dev, test = (first(*(split + ending for ending in ENDINGS)) for split in splits)
+        submission = None
+    if train is None:
+        wanted = f"{task}_train.json" if task else "train.txt or train.jsonl"
+        raise MedclsError(
+            f"data.dir: {folder} has no {wanted}. Give the folder that holds it, or set data.train."
+        )
+    return Splits(train, dev, test, submission, first("titles.tsv", "articles.tsv"))
+
+
+def _download(name: str) -> Path:
+    downloads = DATASETS[name].downloads
+    if not downloads:
+        raise MedclsError(
+            f"{name} was never published. Build it with `medcls corpus`, then add data.dir=FOLDER."
+        )
+    folder = cache_dir() / "datasets" / name
+    files = [file for item in downloads for file in item.members or [PurePosixPath(item.url).name]]
+    remedy = f"Put {', '.join(files)} in a folder and add data.dir=FOLDER to the command."
+    for item in downloads:
+        missing = [member for member in item.members if not (folder / member).exists()]
+        if missing or not item.members:
+            target = folder / PurePosixPath(item.url).name
+            fetch(item.url, target, remedy=remedy, md5=item.md5, git_blob=item.git_blob)
+            for member in missing:
+                _unpack(target, member, remedy)
+    return folder
+
+
+def _unpack(archive: Path, member: str, remedy: str) -> None:
+    """Write one member beside `archive`, under our name for it: the archive's paths choose nothing."""
+
+    def inside(paths: list[str]) -> str:
+        for path in map(PurePosixPath, paths):
+            if path.name == member and ".." not in path.parts and not path.is_absolute():
+                return str(path)
+        raise MedclsError(f"{archive} does not hold {member}.\n{remedy}")
+
+    with atomic(archive.with_name(member)) as scratch:
+        if archive.suffix == ".zip":
+            with ZipFile(archive) as zipped, zipped.open(inside(zipped.namelist())) as source:  # noqa: SIM117
+                with scratch.open("wb") as target:
+                    shutil.copyfileobj(source, target)
+        else:
+            from py7zr import SevenZipFile
+
+            with SevenZipFile(archive) as packed, TemporaryDirectory(dir=archive.parent) as unpacked:
+                path = inside(packed.getnames())
+                packed.extract(unpacked, [path])
+                Path(unpacked, path).replace(scratch)

@@ -1,0 +1,43 @@
+"""Plain text: a record a line, or for hard-wrapped abstracts a record a paragraph."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise
+
+from medcls.data.document import Document
+from medcls.data.records import join_text
+from medcls.data.streams import MAX_RECORD, too_long
+
+SAMPLE_LINES = 500
+WRAP_WIDTH = 200  # nothing wraps wider, and few abstracts are shorter
+SENTENCE_END = re.compile(r"[.!?。！？][\"'”’)\]]?$")
+# No abstract opens with one of these sections, so such a line belongs to the abstract above it.
+LATER_SECTION = re.compile(r"(methods?|results?|findings|conclusions?|方法|结果|结论)\s*[:：]", re.IGNORECASE)
+
+
+def read_plain(lines: Iterable[str], name: str, *, abstracts: bool) -> Iterator[Document]:
+    """Unsplit texts; blank lines are not records."""
+    stripped = map(str.strip, lines)
+    head = list(islice(stripped, SAMPLE_LINES)) if abstracts else []
+    wrapped = _is_wrapped(head)
+    pieces: list[str] = []
+    count = start = size = 0
+    for number, line in enumerate(chain(head, stripped, [""]), 1):
+        continues = line and (wrapped or (abstracts and LATER_SECTION.match(line)))
+        if pieces and not continues:
+            count += 1
+            yield Document(str(count), (join_text(pieces),), origin=f"{name}, line {start}")
+            pieces, size = [], 0
+        if line:
+            start = start if pieces else number
+            pieces.append(line)
+            size += len(line)
+            if size > MAX_RECORD:
+                raise too_long(f"{name}, line {start}")
+
+
+def _is_wrapped(lines: Sequence[str]) -> bool:
+    """Whether most lines that have another directly below are short and stop in mid-sentence."""
+    inner = [line for line, below in pairwise(lines) if line and below]
+    broken = sum(len(line) <= WRAP_WIDTH and not SENTENCE_END.search(line) for line in inner)
+    return 2 * broken > len(inner)

@@ -1,0 +1,39 @@
+"""The PubMed RCT format: `###id`, then a line `LABEL<tab>sentence` for each sentence."""
+
+import sys
+from collections.abc import Iterable, Iterator
+
+from medcls.data.document import Document
+from medcls.errors import MedclsError
+
+
+def read_rct(lines: Iterable[str], name: str) -> Iterator[Document]:
+    """One abstract for each `###` line; blank lines mean nothing, so the last may be missing."""
+    id_, start, count = "", 0, 0
+    sentences: list[str] = []
+    labels: list[str | None] = []
+
+    def abstract() -> Document:
+        return Document(
+            id_ or str(count),
+            tuple(sentences),
+            tuple(labels),
+            is_abstract=True,
+            origin=f"{name}, line {start}",
+        )
+
+    for number, line in enumerate(lines, 1):
+        label, tab, sentence = line.partition("\t")
+        label, sentence = label.strip(), sentence.strip()
+        if label.startswith("###"):
+            if start:
+                yield abstract()
+            id_, start, count, sentences, labels = label[3:].strip(), number, count + 1, [], []
+        elif sentence and start:
+            sentences.append(sentence)
+            labels.append(sys.intern(label) or None)  # millions of sentences share five strings
+        elif label or sentence:
+            problem = "has no sentence after its label" if tab and start else "is not `LABEL<tab>sentence`"
+            raise MedclsError(f"{name}, line {number} {problem} under a `###id` line. Correct or remove it.")
+    if start:
+        yield abstract()

@@ -1,0 +1,114 @@
+"""Predictions as CSV, TSV or xlsx: every input column, then what medcls adds."""
+
+import csv
+import json
+import pickle
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+from medcls.data.columns import Row, plain_name
+from medcls.errors import MedclsError
+
+ADDED = ("id", "text", "title", "pmid", "doi", "sentence_number", "heading", "sentence", "label", "score")
+FORMULA = re.compile(r"\s*[=+\-@]")
+NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
+NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+XLSX_ROWS, XLSX_CELL = 1_048_576, 32_767
+
+
+def write_table(records: Iterable[tuple[Mapping[str, Any], Row]], path: Path) -> None:
+    """Write each prediction's record beside its input row."""
+    # The header is known only after the last row, so rows wait in a private file instead of in memory.
+    with TemporaryFile(dir=path.parent) as spool:
+        inputs: dict[str, None] = {}
+        used, count = {"label", "score"}, 0
+        for record, columns in records:
+            row = {name: value for name, value in columns.items() if not _is_sentence_list(name, value)}
+            added = list(_added_cells(record, row))
+            inputs |= dict.fromkeys(row)
+            used.update(*added)
+            pickle.dump((row, added), spool)
+            count += 1
+        keys = [key for key in ADDED if key in used]
+        spool.seek(0)
+
+        def rows() -> Iterator[list[Any]]:
+            yield [*inputs, *_free_names(keys, inputs)]
+            for _ in range(count):
+                row, added = pickle.load(spool)
+                kept = [_flat(row.get(name)) for name in inputs]
+                yield from ([*kept, *map(cells.get, keys)] for cells in added)
+
+        (_write_xlsx if path.suffix.lower() == ".xlsx" else _write_csv)(rows(), path)
+
+
+def _is_sentence_list(name: str, value: Any) -> bool:
+    return name == "sentences" and isinstance(value, list)  # it becomes the rows themselves
+
+
+def _added_cells(record: Mapping[str, Any], row: Row) -> Iterator[dict[str, Any]]:
+    """One dict for a query and one a sentence for an abstract, less what the input row already says."""
+    said = {str(value).strip() for value in row.values()}
+    about = {key: record[key] for key in ADDED[:5] if record.get(key) and record[key] not in said}
+    if "sentences" not in record:
+        yield {**about, "label": record["label"], "score": record["score"]}
+    elif not record["sentences"]:
+        yield about
+    for number, sentence in enumerate(record.get("sentences", ()), 1):
+        cells = {"sentence" if key == "text" else key: value for key, value in sentence.items()}
+        yield {**about, "sentence_number": number, **cells}
+
+
+def _free_names(keys: Iterable[str], inputs: Iterable[str]) -> Iterator[str]:
+    taken = set(map(plain_name, inputs))
+    for key in keys:
+        name, prefix = key, "predicted_" if key in ("label", "score") else "medcls_"
+        while plain_name(name) in taken:
+            name = prefix + name
+        yield name
+
+
+def _flat(value: Any) -> Any:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
+
+
+def _write_csv(rows: Iterable[list[Any]], path: Path) -> None:
+    def inert(value: Any) -> Any:
+        is_formula = isinstance(value, str) and FORMULA.match(value) and not NUMBER.fullmatch(value)
+        return f"'{value}" if is_formula else value
+
+    # Without the byte-order mark, Excel shows Chinese as mojibake.
+    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
+        writer.writerows(map(inert, row) for row in rows)
+
+
+def _write_xlsx(rows: Iterable[list[Any]], path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("predictions")
+
+    def inert(value: Any) -> Any:
+        if type(value) is int and abs(value) >= 10**15:  # Excel would round a long id
+            value = str(value)
+        if not isinstance(value, str):
+            return value
+        cell = WriteOnlyCell(sheet, NOT_XML.sub(" ", value))
+        cell.data_type = "s"
+        return cell
+
+    try:
+        for number, row in enumerate(rows, 1):
+            if number > XLSX_ROWS or any(isinstance(value, str) and len(value) > XLSX_CELL for value in row):
+                raise MedclsError(
+                    f"Row {number} of the output does not fit xlsx, which holds {XLSX_ROWS:,} rows and "
+                    f"{XLSX_CELL:,} characters a cell. Write .csv or .jsonl instead."
+                )
+            sheet.append([inert(value) for value in row])
+    finally:
+        book.save(path)  # also after a failure: only saving removes openpyxl's own scratch file

@@ -1,0 +1,64 @@
+"""Opening a file, gzipped or not, so that whatever goes wrong while reading it is a clear message."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from medcls.data.options import option
+from medcls.errors import MedclsError
+
+MAX_RECORD = 10_000_000  # characters in a line, a cell or a paragraph
+HEAD = 1 << 16  # bytes that can be looked at without being consumed
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
+    """Open `path` once, so that a pipe works too; faults met inside the block name the file."""
+    try:
+        file = io.BufferedReader(io.FileIO(path), HEAD)
+    except OSError as error:
+        raise MedclsError(f"{path}: {error.strerror}. Give the path of a readable file.") from None
+    with file:
+        try:
+            zipped = file.peek(2).startswith(b"\x1f\x8b")
+            yield io.BufferedReader(gzip.GzipFile(fileobj=file), HEAD) if zipped else file
+        except (EOFError, gzip.BadGzipFile, zlib.error):
+            raise MedclsError(f"{path}: the gzip file is cut short or damaged. Fetch it again.") from None
+        except UnicodeError as error:
+            raise wrong_encoding(path, getattr(error, "encoding", "the given encoding")) from None
+
+
+def wrong_encoding(path: Path, encoding: str) -> MedclsError:
+    return MedclsError(
+        f"{path} is not text in {encoding}. Name its encoding with {option('encoding')}: "
+        "gbk for Chinese Excel, cp1252 for Western Excel, utf-16 for 'Unicode text'."
+    )
+
+
+def codec(encoding: str | None) -> str:
+    """Python's name for `encoding`; UTF-8 may start with a byte-order mark."""
+    try:
+        name = codecs.lookup(encoding or "utf-8").name
+        "a".encode(name)  # refuses codecs that are not for text, such as hex
+    except LookupError:
+        raise MedclsError(f"Unknown encoding {encoding!r}. Try utf-8, gbk, cp1252 or utf-16.") from None
+    return "utf-8-sig" if name == "utf-8" else name
+
+
+def read_lines(text: TextIO, name: str) -> Iterator[str]:
+    """The lines of `text`, refusing an endless one before it fills memory."""
+    number = 0
+    while line := text.readline(MAX_RECORD + 1):
+        number += 1
+        if len(line) > MAX_RECORD:
+            raise too_long(f"{name}, line {number}")
+        yield line.lstrip("\ufeff")  # files joined with `cat` have a byte-order mark at each seam
+
+
+def too_long(origin: str) -> MedclsError:
+    return MedclsError(f"{origin}: the record is over the limit of {MAX_RECORD:,} characters. Split it.")

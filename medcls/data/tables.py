@@ -1,0 +1,98 @@
+"""From a grid of cells, as CSV and xlsx give it, to named rows: finding the header under any title."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from statistics import median
+from typing import Any
+
+from medcls.data import columns
+from medcls.data.columns import Row, count_words, find
+from medcls.data.options import ReadOptions, option
+from medcls.errors import MedclsError
+
+log = logging.getLogger(__name__)
+
+Grid = Iterable[tuple[int, Sequence[Any]]]  # each row with its number, as a spreadsheet shows it
+SAMPLE_ROWS = 200
+TITLE_ROWS = 20  # how far down a header is looked for
+NAME_WORDS = 5  # a first cell with more words than this may be a text rather than a column's name
+
+
+def filled(cells: Iterable[Any]) -> list[str]:
+    return [text for cell in cells if cell is not None and (text := str(cell).strip())]
+
+
+def names_text(cells: Iterable[Any], options: ReadOptions) -> bool:
+    """Whether one of `cells` is a name for the text column."""
+    wanted = [options.text_column] if options.text_column else [*columns.TEXT, *columns.ABSTRACT]
+    return find(filled(cells), wanted) is not None
+
+
+def named_rows(grid: Grid, name: str, options: ReadOptions) -> Iterator[tuple[str, Row]]:
+    """Each row under the header with its origin; blank rows and repeats of the header are passed over."""
+    rows = ((number, cells) for number, cells in grid if filled(cells))
+    head = list(islice(rows, SAMPLE_ROWS))
+    if not head:
+        return
+    start = _header_index([cells for _, cells in head], options)
+    if start:
+        log.info("%s: the table starts at row %d; the rows above are a title", name, head[start][0])
+    first, body = head[start][1], [cells for _, cells in head[start + 1 :]]
+    if names_text(first, options) or _is_header(first, body, f"{name}, row {head[start][0]}"):
+        header, start = filled(first), start + 1
+    else:
+        log.info("%s: there is no header row, so the columns are 'column 1', 'column 2' and so on", name)
+        header, first = [], [None] * len(first)
+    names = _unique_names(first)
+    for number, cells in chain(head[start:], rows):
+        if filled(cells[len(names) :]):
+            raise MedclsError(
+                f"{name}, row {number} has more cells than the header's {len(names)}. "
+                "Put quotes around text that holds the separator, or name the extra column."
+            )
+        if len(header) < 2 or filled(cells) != header:
+            row = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
+            yield f"{name}, row {number}", row
+
+
+def _header_index(rows: Sequence[Sequence[Any]], options: ReadOptions) -> int:
+    widths = [len(filled(cells)) for cells in rows]
+    usual = max(Counter(widths).items(), key=lambda item: item[::-1])[0]
+    for index, cells in enumerate(rows[:TITLE_ROWS]):
+        # A lone "question" among a row's cells could be a label, so a second sign is needed.
+        second_sign = options.text_column or find(filled(cells), (*columns.LABEL, *columns.ID))
+        if names_text(cells, options) and (second_sign or usual == 1):
+            return index
+    return next(index for index, width in enumerate(widths) if 2 * width > usual)
+
+
+def _is_header(first: Sequence[Any], body: Sequence[Sequence[Any]], origin: str) -> bool:
+    """Tell unfamiliar column names from a first record, which must not be lost as a header."""
+    body = [cells for cells in body if filled(cells) != filled(first)]
+    if find(filled(first), (*columns.LABEL, *columns.ID)):
+        return True
+    below = [filled(cells[index] for cells in body if index < len(cells)) for index in range(len(first))]
+    pairs = [(str(cell).strip(), values) for cell, values in zip(first, below, strict=True) if values]
+    if any(cell in values for cell, values in pairs):
+        return False
+    if any(2 * len(set(values)) <= len(values) for _, values in pairs):
+        return True  # a column of categories, headed by something that is none of them
+    for cell, values in pairs:
+        if count_words(cell) > NAME_WORDS and 2 * count_words(cell) >= median(map(count_words, values)):
+            raise MedclsError(
+                f"{origin}: {cell[:40]!r} looks like a text, not a column's name. "
+                f"Add a header row, or if it is the name, give it with {option('text_column')}."
+            )
+    return True
+
+
+def _unique_names(cells: Sequence[Any]) -> list[str]:
+    names: dict[str, None] = {}
+    for number, cell in enumerate(cells, 1):
+        name = "".join(filled([cell])) or f"column {number}"
+        while name in names:
+            name += f" ({number})"
+        names[name] = None
+    return list(names)

@@ -1,0 +1,78 @@
+"""One sheet of an xlsx workbook, as a grid of cells."""
+
+import logging
+import re
+import warnings
+import zlib
+from itertools import islice
+from typing import Any, BinaryIO
+from zipfile import BadZipFile, ZipFile
+
+from medcls.data.options import ReadOptions, option
+from medcls.data.tables import TITLE_ROWS, Grid, filled, names_text
+from medcls.errors import MedclsError
+
+log = logging.getLogger(__name__)
+
+MAX_UNPACKED = 1 << 30  # bytes
+# openpyxl has no exception of its own for a damaged file. XML errors are SyntaxErrors.
+DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, OSError, SyntaxError, TypeError, ValueError)
+
+
+def workbook_grid(stream: BinaryIO, name: str, options: ReadOptions) -> Grid:
+    """The rows of the chosen sheet. A formula gives the value that the spreadsheet last saved."""
+    from openpyxl import load_workbook
+
+    try:
+        if sum(member.file_size for member in ZipFile(stream).infolist()) > MAX_UNPACKED:
+            raise MedclsError(
+                f"{name} unpacks to over the limit of {MAX_UNPACKED >> 30} GiB. Save it as CSV."
+            )
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about styles and extensions, which are not read
+            book = load_workbook(stream, read_only=True, data_only=True)
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs record too small a size, which would hide rows
+        width = 0
+        for number, row in enumerate(_choose_sheet(book.worksheets, name, options).iter_rows(), 1):
+            cells = [_value(cell) for cell in row]
+            while cells and cells[-1] == "":
+                cells.pop()
+            width = max(width, len(cells))
+            yield number, cells + [""] * (width - len(cells))
+    except MedclsError:
+        raise
+    except DAMAGE:
+        raise MedclsError(
+            f"{name} is not a readable xlsx workbook. Save it again as xlsx, with no password, or as CSV."
+        ) from None
+
+
+def _choose_sheet(sheets: list[Any], name: str, options: ReadOptions) -> Any:
+    if options.sheet is not None:
+        chosen = [sheet for sheet in sheets if sheet.title.casefold() == options.sheet.casefold()]
+        problem = f"there is no sheet {options.sheet!r}"
+    else:
+        visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+        tops = {sheet: list(islice(sheet.values, TITLE_ROWS)) for sheet in visible}
+        used = [sheet for sheet, rows in tops.items() if any(map(filled, rows))]
+        headed = [sheet for sheet in used if any(names_text(cells, options) for cells in tops[sheet])]
+        chosen = headed or used or sheets[:1]
+        problem = "several sheets hold data"
+        if len(chosen) == 1 and len(used) > 1:
+            log.info("%s: reading sheet %r", name, chosen[0].title)
+    if len(chosen) != 1:
+        titles = ", ".join(repr(sheet.title) for sheet in sheets)
+        raise MedclsError(f"{name}: {problem}. Its sheets are {titles}; choose one with {option('sheet')}.")
+    return chosen[0]
+
+
+def _value(cell: Any) -> Any:
+    """The cell's value; a number formatted as 007 or 1.0 is the text that the sheet shows."""
+    value = cell.value
+    if isinstance(value, str):
+        return value.replace("_x000D_", "").replace("\r\n", "\n")  # Excel's escape for a carriage return
+    if type(value) in (int, float) and (zeros := re.fullmatch(r"00+|0+\.(0+)", cell.number_format or "")):
+        shown = f"{value:0{len(zeros[0])}.{len(zeros[1] or '')}f}"
+        return shown if float(shown) == value else value
+    return "" if value is None else value
