@@ -30,7 +30,7 @@ _CHINESE_WORD = (
 )
 _CHINESE = f"{_CHINESE_WORD}(?:[与和及、/]{_CHINESE_WORD}){{0,2}}"
 _LATIN = r"[A-Z][A-Za-z,/&()'’-]{1,40}(?:\s{1,2}[A-Za-z,/&()'’]{1,30}(?:-[A-Za-z]{1,20})?){0,8}?"
-_MARK = r" ?[:：](?!//)|\.(?=\s)|\.? ?(?:--|[–—])| - |[ \r]{0,2}(?=\n)"
+_MARK = r" ?[:：](?!//)|\.(?=\s)|\.? ?(?:--|[–—])| - |(?<!(?i:and| of))(?<![,&])[ \r]{0,2}(?=\n)"
 
 # A heading opens a line or a sentence; one in capitals also counts where the full stop before it is missing.
 # Each repeat is bounded, which keeps the search linear.

@@ -1,17 +1,14 @@
 """PubMed XML: search exports, E-utilities replies, and NLM's baseline and update files, old and new."""
 
-import zlib
 from collections.abc import Iterator
-from gzip import BadGzipFile
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from lxml import etree
+from lxml.etree import _Element as Element
 
 from medcls.data.abstracts.records import Records
 from medcls.data.document import Document
 from medcls.errors import MedclsError
-
-Element = etree._Element
 
 _RECORDS = ("PubmedArticle", "PubmedBookArticle", "MedlineCitation")  # the last stood alone until 2016
 _ROOTS = ("PubmedArticleSet", "PubmedBookArticleSet", "MedlineCitationSet", *_RECORDS)
@@ -24,17 +21,23 @@ _DOI = etree.XPath(
 )
 
 
+class Article(NamedTuple):
+    document: Document
+    publication_types: list[str]
+
+
 def read_pubmed_xml(stream: BinaryIO, name: str) -> Iterator[Document]:
     """Yield a document a record, holding only one record in memory."""
-    return (document for document, _ in read_articles(stream, name))
-
-
-def read_articles(stream: BinaryIO, name: str) -> Iterator[tuple[Document, list[str]]]:
-    """The same, each with its publication types."""
     records = Records(name)
-    for record in _elements(stream, name):
+    yield from (article.document for article in read_articles(stream, records))
+    records.report()
+
+
+def read_articles(stream: BinaryIO, records: Records) -> Iterator[Article]:
+    """The same, with what a corpus needs besides: publication types, and deletions noted in `records`."""
+    for record in _elements(stream, records.name):
         if record.tag in _DELETIONS:
-            records.counts["listed as deleted"] += len(record)
+            records.deleted += [_text(pmid).strip() for pmid in record]
             continue
         citation = (
             record if record.tag == "MedlineCitation" else _child(record, "MedlineCitation", "BookDocument")
@@ -50,8 +53,7 @@ def read_articles(stream: BinaryIO, name: str) -> Iterator[tuple[Document, list[
             other=_other_sections(citation),
         )
         types = article if article is citation else _child(article, "PublicationTypeList")
-        yield document, [_text(kind).strip() for kind in types.iterchildren("PublicationType")]
-    records.report()
+        yield Article(document, [_text(kind).strip() for kind in types.iterchildren("PublicationType")])
 
 
 def _elements(stream: BinaryIO, name: str) -> Iterator[Element]:
@@ -79,10 +81,6 @@ def _elements(stream: BinaryIO, name: str) -> Iterator[Element]:
     except etree.XMLSyntaxError as error:
         raise MedclsError(
             f"{name}: the XML is damaged or cut short ({error.msg}). Export it again."
-        ) from None
-    except (EOFError, zlib.error, BadGzipFile) as error:
-        raise MedclsError(
-            f"{name}: the gzip file is damaged or cut short ({error}). Download it again."
         ) from None
     _check(events.root.getroottree(), name)
 

@@ -19,6 +19,7 @@ class Records:
         self.name = name
         self.total = 0
         self.counts: Counter[str] = Counter()
+        self.deleted: list[str] = []  # PMIDs that an update file withdraws
 
     def document(
         self,
@@ -49,5 +50,6 @@ class Records:
         )
 
     def report(self) -> None:
-        counts = "".join(f", {count:,} {what}" for what, count in sorted(self.counts.items()))
+        noted = self.counts + Counter({"listed as deleted": len(self.deleted)})
+        counts = "".join(f", {count:,} {what}" for what, count in sorted(noted.items()))
         log.info("%s: %s record%s%s", self.name, f"{self.total:,}", "" if self.total == 1 else "s", counts)

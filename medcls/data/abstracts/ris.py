@@ -42,7 +42,7 @@ def read_ris(lines: Iterable[str], name: str) -> Iterator[Document]:
 
 
 def _records(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str]]]:
-    """Each record's lines from TY to ER. Given the whole file, rispy would lose a record that lacks either."""
+    """Each record's lines from TY to ER. Left to itself, rispy loses a record that lacks either."""
     record: list[str] = []
     first, has_text = 0, False
     for number, line in enumerate(lines, 1):

@@ -22,7 +22,7 @@ _BEFORE_NUMBERS = _words(
     "no No nos Nos nr Nr c ca Fig Figs fig vol Vol pp p ref Ref Eq Jan Feb Aug Sept Oct Nov Dec"
 )
 _SELDOM_LAST = _words("al etc resp sp spp ssp subsp var pv cv nov Inc Ltd Co Corp Jr Sr v")
-_BEFORE_NAMES = _words("by and of Dr. Prof. Mr. Mrs. Sir")
+_BEFORE_NAMES = _words("by Dr. Prof. Mr. Mrs. Sir")
 _OPENERS = _words(
     """A After All Although Among An As At Both But Data Each For From Here However If In It Its Most No Of On
     One Only Our Participants Patients Results Since Such The Their There Therefore These They This Those
@@ -63,8 +63,8 @@ def _ends_sentence(text: str, start: int, stop: re.Match[str]) -> bool:
         return following.isalpha() or following.rstrip(",") in _OPENERS
     if word in _SELDOM_LAST or ("." in word and _DOTTED.fullmatch(word)):
         return following.rstrip(",") in _OPENERS
-    if len(word) == 1 and word.isupper():  # `vitamin D. Levels rose`, but `by J. Smith` and `John F. Kennedy`
+    if len(word) == 1 and word.isupper():  # `vitamin D. Levels rose`, but `by J. R. Smith`
         before = earlier.rpartition(" ")[2]
-        is_initial = not before or before in _BEFORE_NAMES or before.istitle() or following[1:2] == "."
+        is_initial = not before or before in _BEFORE_NAMES or "." in (before[1:], following[1:])
         return following.rstrip(",") in _OPENERS or (following[0].isupper() and not is_initial)
     return True

@@ -10,11 +10,11 @@ import re
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _TYPOGRAPHY = {"“": "``", "”": "''", "‘": "`", "’": "'", "–": "--", "—": "--", "…": "..."}
 _TYPOGRAPHY |= {symbol: f" {symbol} " for symbol in "±≤≥×"}
+_QUOTES = {"`` ": '"', "``": '"', "` ": "'", "`": "'", " ''": '"', "''": '"'}
 
 # Each entry: a character that is quick to look for, and what to replace when it is there.
 _APART = [(symbol, f" {symbol} ") for symbol in "()[]{};%=<>+$?!"]
 _CLOSED_UP = [
-    ("`", [("`` ", '"'), ("``", '"'), ("` ", "'"), ("`", "'")]),
     ("(", [("( ", "(")]),
     ("[", [("[ ", "[")]),
     ("{", [("{ ", "{")]),
@@ -25,19 +25,37 @@ _CLOSED_UP = [
 ]
 _PLUS_MINUS = re.compile(r"\+\s*/\s*-")
 _GLUED = re.compile(r"""[,:](?![ "'])(?:(?<!\d.)|(?!\d))""")  # 1,000 and 1:1 are single tokens
-_CLITIC = re.compile(r" (?=n't\b|'(?:s|re|ve|ll|d|m)\b(?!')|'(?!\w))")
+_BESIDE_QUOTE = re.compile(
+    r"""[ ](?: (?<=[ ]['"][ ]) (?=[$(\[])             # after an opening quote, before a bracket
+            | (?=n't\b | '(?:s|re|ve|ll|d|m)\b(?!'))  # do n't, patient 's
+            | (?=['"] (?![ ]?[$(\[] | \w))            # before a closing quote
+    )""",
+    re.VERBOSE,
+)
 _HYPHEN = re.compile(r"(?<=[)\]}%+]) ?- ?(?!-)|(?<=[^\s-]) (-)(?= (?:and|or|to) |,)")
 _STOP = re.compile(r" \.(?!\d)")  # P = .03 keeps its space
 
 
 def canonical(text: str) -> str:
     """Map `( p = 0.03 ) .` and `(p=0.03).` alike to `(p = 0.03).`; applying it again changes nothing."""
+    spelled = _respell(text)
+    # Closing up a quote or a hyphen can give it a new neighbour; other text is settled in one pass.
+    while spelled != text and ("'" in spelled or '"' in spelled or "- " in spelled):
+        text, spelled = spelled, _respell(spelled)
+    return spelled
+
+
+def _respell(text: str) -> str:
     if "B-" in text:
         for name, bracket in _BRACKETS.items():
             text = text.replace(name, bracket)
     if not text.isascii():
         for fancy, plain in _TYPOGRAPHY.items():
             text = text.replace(fancy, plain)
+    if "'" in text or "`" in text:
+        text = " ".join(text.split())
+        for treebank, plain in _QUOTES.items():
+            text = text.replace(treebank, plain)
     if "+" in text:
         text = _PLUS_MINUS.sub(" ± ", text)
     for symbol, apart in _APART:
@@ -46,8 +64,8 @@ def canonical(text: str) -> str:
     if "--" in text:
         text = text.replace("--", " -- ")
     text = " ".join(_GLUED.sub(_with_space, text).split())
-    if "'" in text:
-        text = _CLITIC.sub("", text).replace("''", '"')
+    if "'" in text or '"' in text:
+        text = _BESIDE_QUOTE.sub("", text)
     for symbol, replacements in _CLOSED_UP:
         if symbol in text:
             for apart, closed in replacements:
