@@ -7,7 +7,7 @@ from medcls.data.abstracts.records import Records
 from medcls.data.document import Document
 from medcls.errors import MedclsError
 
-_TAG = re.compile(r"(?=.{4}-)([A-Z][A-Z0-9]{1,3}) *-")
+_TAG = re.compile(r"(?=.{4}[-–])([A-Z][A-Z0-9]{1,3})\s*[-–]")  # word processors change spaces and dashes
 
 Fields = dict[str, list[list[str]]]  # tag -> each occurrence -> its lines
 

@@ -10,7 +10,8 @@ from medcls.data.document import Document
 from medcls.errors import MedclsError
 
 _TAGS = ["TI", "T1", "AB", "N2", "DO", "ID", "AN", "C2", "C5", "DB", "DP", "UR"]
-_TAG = re.compile(r"([A-Z][A-Z0-9])  -\s?|(TY|ER) -(?:\s|$)")
+# Wider than the standard, because word processors change spaces and dashes.
+_TAG = re.compile(r"([A-Z][A-Z0-9])\s\s[-–]\s?|(TY|ER|TI|T1|AB|N2|DO)\s[-–](?:\s|$)")
 _PUBMED_URL = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|ncbi\.nlm\.nih\.gov/pubmed)/(\d+)")
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
 

@@ -98,6 +98,14 @@ def test_damaged_xml_is_named(tmp_path):
         read_xml(b"<html/>")
 
 
+@pytest.mark.parametrize("mark", ["  - ", "\xa0 -\xa0", "  – "])
+def test_tags_survive_a_word_processor(mark):
+    fields = [f"TI{mark}Title", f"AB{mark}Text."]
+    [medline] = read_medline(["PMID- 1", *fields], "a")
+    [ris] = read_ris([f"TY{mark}JOUR", *fields, f"ER{mark}"], "a")
+    assert (medline.title, medline.segments) == (ris.title, ris.segments) == ("Title", ("Text.",))
+
+
 def test_ris_as_other_programs_write_it():
     text = (
         "Provider: a database\n\nTY  - JOUR\nT1  - A title\nN2  - First part\nwrapped.\nN2  - Second part.\n"
