@@ -79,10 +79,7 @@ def _random(name, shape, scale):
 
 def _layer(name, sizes, *, paddle=True, saved_as=None):
     """A linear layer, given two sizes, or a layer norm, given one."""
-    if len(sizes) == 1:
-        weight = 1 + _random(name, sizes, 0.1)
-    else:
-        weight = _random(name, sizes, 0.7 / sizes[0] ** 0.5)
+    weight = 1 + _random(name, sizes, 0.1) if len(sizes) == 1 else _random(name, sizes, 0.7 / sizes[0] ** 0.5)
     return {
         f"{saved_as or name}.weight": weight if paddle else weight.T.copy(),
         f"{saved_as or name}.bias": _random(f"{name}.bias", sizes[-1:], 0.05),

@@ -21,10 +21,6 @@ class Builtin(NamedTuple):
     settings: Settings
     lower_case: bool = True
 
-    @property
-    def is_chinese(self) -> bool:
-        return self.settings.vocab_size in (CHINESE, ERNIE_HEALTH_VOCAB_SIZE)
-
 
 def _settings(family: Family, vocab_size: int, **changes: Any) -> Settings:
     return Settings(family=family, vocab_size=vocab_size, **changes)

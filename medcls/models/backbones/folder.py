@@ -52,12 +52,17 @@ def read_folder(folder: Path) -> Checkpoint:
     """Find the checkpoint that PaddleNLP or Transformers saved in `folder`."""
     present = {path.name for path in folder.iterdir() if path.is_file()}
     if present.isdisjoint(CONFIGS):
-        # A built-in model fetched by hand has no configuration, but its files keep their names.
-        for builtin in BUILTINS.values():
+        # A built-in model comes with no configuration. Fetched by hand, its weights file names it;
+        # copied from PaddleNLP's cache, its folder does.
+        for name, builtin in BUILTINS.items():
             weights = Path(builtin.weights_url).name
-            if weights in present:
-                vocabulary = choose([Path(builtin.vocabulary_url).name, "vocab.txt"], present, folder)
-                return Checkpoint(builtin.settings, folder / vocabulary, folder / weights, builtin.lower_case)
+            if weights in present or Path(name).name == folder.resolve().name:
+                return Checkpoint(
+                    builtin.settings,
+                    folder / choose([Path(builtin.vocabulary_url).name, "vocab.txt"], present, folder),
+                    folder / choose([weights, "model_state.pdparams"], present, folder),
+                    builtin.lower_case,
+                )
     return Checkpoint(
         read_settings(folder / choose(CONFIGS, present, folder)),
         folder / choose(VOCABULARIES, present, folder),

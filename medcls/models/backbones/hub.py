@@ -1,11 +1,10 @@
 """Downloading from Hugging Face only the files that a backbone needs."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, model_info, try_to_load_from_cache
+from huggingface_hub import HfApi, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 from huggingface_hub.utils import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
 from rapidfuzz.fuzz import ratio
@@ -23,8 +22,7 @@ from medcls.models.backbones.folder import (
     read_folder,
     shards,
 )
-
-log = logging.getLogger(__name__)
+from medcls.progress import progress
 
 TIMEOUT_SECONDS = 5
 
@@ -55,7 +53,8 @@ def _cached(repo: str) -> Checkpoint | None:
 
 
 def _download(repo: str) -> Checkpoint:
-    present = {file.rfilename for file in model_info(repo, timeout=TIMEOUT_SECONDS).siblings or []}
+    listing = HfApi().model_info(repo, timeout=TIMEOUT_SECONDS)
+    present = {file.rfilename for file in listing.siblings or []}
     config, vocabulary, weights = (choose(names, present, repo) for names in (CONFIGS, VOCABULARIES, WEIGHTS))
 
     def download(name: str) -> Path:
@@ -66,11 +65,11 @@ def _download(repo: str) -> Checkpoint:
     for name in sorted(present & {vocabulary, "merges.txt", "tokenizer_config.json"}):
         download(name)
     # The weights come last, so that their presence in the cache vouches for the rest.
-    log.info("Downloading %s from Hugging Face, once", repo)
-    path = download(weights)
-    for shard in shards(path):
-        if not shard.is_file():
-            download(shard.name)
+    with progress(f"Downloading {repo}"):
+        path = download(weights)
+        for shard in shards(path):
+            if not shard.is_file():
+                download(shard.name)
     return read_folder(path.parent)
 
 

@@ -24,17 +24,16 @@ def locate(name: str) -> Checkpoint:
     if not HUB_ID.fullmatch(name):
         raise MedclsError(f"The backbone {name!r} is not a folder, a PaddleNLP name or a Hugging Face id.")
 
-    from medcls.models.backbones.hub import from_hub  # a saved model needs none of its imports
+    from medcls.models.backbones.hub import from_hub  # only this route needs huggingface_hub
 
-    chinese = re.search(r"chinese|hfl/|[-_]zh\b", name, re.IGNORECASE) is not None
-    return from_hub(HUB_ALIASES.get(name, name), _remedy(name, chinese=chinese))
+    return from_hub(HUB_ALIASES.get(name, name), _remedy(name))
 
 
 def _from_paddlenlp(name: str) -> Checkpoint:
     """Share PaddleNLP's cache, so that neither library downloads what the other has."""
     builtin = BUILTINS[name]
     folder = Path(os.environ.get("PPNLP_HOME") or Path.home() / ".paddlenlp") / "models" / name
-    remedy = _remedy(name, chinese=builtin.is_chinese)
+    remedy = _remedy(name)
     vocabulary = fetch(builtin.vocabulary_url, folder / Path(builtin.vocabulary_url).name, remedy=remedy)
     weights = folder / Path(builtin.weights_url).name  # where older versions of PaddleNLP left them
     if not weights.is_file():
@@ -42,7 +41,8 @@ def _from_paddlenlp(name: str) -> Checkpoint:
     return Checkpoint(builtin.settings, vocabulary, weights, builtin.lower_case)
 
 
-def _remedy(name: str, *, chinese: bool) -> str:
+def _remedy(name: str) -> str:
+    chinese = re.search(r"chinese|hfl/|[-_]zh\b", name, re.IGNORECASE)
     stand_in = "google-bert/bert-base-chinese" if chinese else "google-bert/bert-base-uncased"
     local = "Use a copy on disk with backbone=/path/to/folder"
     return f"{local}." if name == stand_in else f"{local}, or another model with backbone={stand_in}"
