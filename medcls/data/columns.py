@@ -25,6 +25,7 @@ DOI = ("doi",)
 
 WORD = re.compile(r"[\u3400-\u9fff]|(?<![a-z\d])[^\W\d_\u3400-\u9fff]{2,}(?![a-z\d])", re.IGNORECASE)
 DATE = re.compile(r"\d{4}[-/.年]\d\d?[-/.月]\d|\d\d?[-/.]\d\d?[-/.]\d{4}")
+FEW_ROWS = 20  # in a file this short, labels need not repeat
 PROSE_WORDS = 5  # a column of distinct values this long could be the text, however long another is
 
 
@@ -80,9 +81,11 @@ def choose_columns(
         if text is None:
             raise refuse("cannot tell which column holds the text", "text_column")
         log.info("%s: taking the text from column %r", name, text)
+    # A reference manager's export has columns that repeat, such as the year, and none is a label.
+    infer = labels == "required" or not find([text], ABSTRACT)
     if labels == "ignored" or label == text:
         label = None
-    elif label is None and (label := _evident_label(others(id_, text))):
+    elif label is None and infer and (label := _evident_label(others(id_, text), labels == "required")):
         log.info("%s: taking the labels from column %r", name, label)
     if label is None and labels == "required" and text != "sentences":  # sentences can carry their own
         raise refuse("cannot tell which column holds the labels", "label_column")
@@ -110,10 +113,12 @@ def _evident_text(columns: Mapping[str, list[str]]) -> str | None:
     return ranked[0] if ranked else None
 
 
-def _evident_label(columns: Mapping[str, list[str]]) -> str | None:
+def _evident_label(columns: Mapping[str, list[str]], required: bool) -> str | None:
     """The only column whose values repeat, dates aside. A constant one counts only when it is alone."""
     repeating = [name for name, values in columns.items() if _repeats(values) and not DATE.match(values[0])]
     candidates = [name for name in repeating if len(set(columns[name])) > 1] or repeating
+    if required and len(columns) == 1 and not candidates:
+        candidates = [name for name, values in columns.items() if 0 < len(values) <= FEW_ROWS]
     return candidates[0] if len(candidates) == 1 else None
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from medcls.data.columns import Columns, Labels, Row, choose_columns
+from medcls.data.columns import Columns, Labels, Row, choose_columns, count_words
 from medcls.data.delimited import delimited_grid
 from medcls.data.document import Document
 from medcls.data.json_rows import json_rows
@@ -17,7 +17,7 @@ from medcls.data.plain import read_plain
 from medcls.data.rct import read_rct
 from medcls.data.records import row_document
 from medcls.data.streams import HEAD, codec, open_bytes, read_lines, wrong_encoding
-from medcls.data.tables import SAMPLE_ROWS, TITLE_ROWS, named_rows, names_text
+from medcls.data.tables import NAME_WORDS, SAMPLE_ROWS, TITLE_ROWS, named_rows, names_text
 from medcls.data.workbook import workbook_grid
 from medcls.errors import MedclsError
 
@@ -78,13 +78,15 @@ def _format(path: Path, start: bytes, encoding: str, options: ReadOptions, label
             raise MedclsError(f"{path} is {kind}, which medcls cannot read. Save it as xlsx, CSV or text.")
     by_suffix = BY_SUFFIX.get(Path(path.name.lower().removesuffix(".gz")).suffix)
     head = re.sub(r"\r\n?", "\n", start.decode(encoding, errors="ignore"))
-    if "\0" in head and by_suffix not in ("xlsx", "PubMed XML"):
+    # Binary files, and UTF-16 read as UTF-8, are full of NULs and may decode without an error.
+    if head.count("\0") > len(head) / 4 and by_suffix not in ("xlsx", "PubMed XML"):
         raise wrong_encoding(path, options.encoding or "utf-8")
     if found := by_suffix or next((name for name, sign in BY_CONTENT.items() if sign.search(head)), None):
         return found
     lines = [line for line in head.split("\n") if line.strip()][:TITLE_ROWS]
     first = re.split(r"[\t,;]", lines[0].replace('"', "")) if lines else []
     has_header = names_text(first, options) and (len(first) > 1 or options.text_column)
+    has_header = has_header and all(count_words(cell) <= NAME_WORDS for cell in first)
     tabbed = sum("\t" in line.strip() for line in lines) > 0.8 * len(lines) and len(lines) > 1
     return "TSV" if has_header or tabbed or labels == "required" else "plain text"
 

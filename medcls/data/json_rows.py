@@ -21,15 +21,15 @@ def json_rows(text: TextIO, name: str) -> Iterator[tuple[str, Row]]:
         return
     if _is_one_record(first):
         for offset, line in enumerate(chain([first], read_lines(text, name))):
-            if not line.isspace():
+            if line.strip():
                 origin = f"{name}, line {number + offset}"
                 yield origin, _as_row(_parse(line.rstrip(), name, number + offset), origin)
         return
     whole = first + text.read(MAX_ARRAY + 1 - len(first))
     if len(whole) > MAX_ARRAY:
         raise MedclsError(f"{name} is over the limit of {MAX_ARRAY:,} characters for JSON. Use JSON Lines.")
-    for number, record in enumerate(_records(_parse(whole, name, number)), 1):  # noqa: B020
-        origin = f"{name}, record {number}"
+    for count, record in enumerate(_records(_parse(whole, name, number)), 1):
+        origin = f"{name}, record {count}"
         yield origin, _as_row(record, origin)
 
 

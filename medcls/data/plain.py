@@ -40,4 +40,6 @@ def _is_wrapped(lines: Sequence[str]) -> bool:
     """Whether most lines that have another directly below are short and stop in mid-sentence."""
     inner = [line for line, below in pairwise(lines) if line and below]
     broken = sum(len(line) <= WRAP_WIDTH and not SENTENCE_END.search(line) for line in inner)
-    return 2 * broken > len(inner)
+    # Short abstracts typed without a full stop stop in mid-sentence too, so a second sign is needed.
+    spaced = any(not line and below for line, below in pairwise(lines))
+    return 2 * broken > len(inner) and (spaced or any(line[:1].islower() for line in lines[1:]))

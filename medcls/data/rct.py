@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from medcls.data.document import Document
 from medcls.errors import MedclsError
 
+MAX_LABEL = 60  # characters; anything longer is a sentence in the label's place
+
 
 def read_rct(lines: Iterable[str], name: str) -> Iterator[Document]:
     """One abstract for each `###` line; blank lines mean nothing, so the last may be missing."""
@@ -30,6 +32,8 @@ def read_rct(lines: Iterable[str], name: str) -> Iterator[Document]:
                 yield abstract()
             id_, start, count, sentences, labels = label[3:].strip(), number, count + 1, [], []
         elif sentence and start:
+            if len(label) > MAX_LABEL or label.startswith('"'):
+                raise MedclsError(f"{name}, line {number}: the label must come first, and without quotes.")
             sentences.append(sentence)
             labels.append(sys.intern(label) or None)  # millions of sentences share five strings
         elif label or sentence:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from medcls.data.columns import Columns, Row
+from medcls.data.columns import TEXT, Columns, Row, find
 from medcls.data.document import Document
 from medcls.errors import MedclsError
 
@@ -23,7 +23,9 @@ def row_document(row: Row, number: int, origin: str, columns: Columns) -> Docume
     value = row.get(columns.text)
     labels = None if columns.label is None else row.get(columns.label)
     headings: tuple[str, ...] = ()
-    if isinstance(value, list):
+    # Under "text", a list is more likely a whole column than one abstract's sentences.
+    is_abstract = isinstance(value, list) and not find([columns.text], TEXT)
+    if isinstance(value, list) and is_abstract:
         segments, names, headings = _sentences(value, labels, origin)
     else:
         text = _text(value, origin)
@@ -35,7 +37,7 @@ def row_document(row: Row, number: int, origin: str, columns: Columns) -> Docume
         id=cell(columns.id) or str(number),
         segments=segments,
         labels=names,
-        is_abstract=isinstance(value, list),
+        is_abstract=is_abstract,
         title=cell(columns.title) if columns.title != columns.text else "",
         headings=headings,
         pmid=cell(columns.pmid),

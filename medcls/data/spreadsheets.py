@@ -12,7 +12,8 @@ from typing import Any
 from medcls.data.columns import Row, plain_name
 from medcls.errors import MedclsError
 
-ADDED = ("id", "text", "title", "pmid", "doi", "sentence_number", "heading", "sentence", "label", "score")
+ABOUT = ("id", "text", "title", "pmid", "doi")  # left out when the input's own columns always say the same
+ADDED = (*ABOUT, "sentence_number", "heading", "sentence", "label", "score")
 FORMULA = re.compile(r"\s*[=+\-@]")
 NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -27,9 +28,11 @@ def write_table(records: Iterable[tuple[Mapping[str, Any], Row]], path: Path) ->
         used, count = {"label", "score"}, 0
         for record, columns in records:
             row = {name: value for name, value in columns.items() if not _is_sentence_list(name, value)}
-            added = list(_added_cells(record, row))
+            added = list(_added_cells(record))
             inputs |= dict.fromkeys(row)
-            used.update(*added)
+            said = {str(value).strip() for value in row.values()}
+            repeated = {key for key in ABOUT if record.get(key) in said}
+            used |= set().union(*added) - repeated
             pickle.dump((row, added), spool)
             count += 1
         keys = [key for key in ADDED if key in used]
@@ -49,10 +52,9 @@ def _is_sentence_list(name: str, value: Any) -> bool:
     return name == "sentences" and isinstance(value, list)  # it becomes the rows themselves
 
 
-def _added_cells(record: Mapping[str, Any], row: Row) -> Iterator[dict[str, Any]]:
-    """One dict for a query and one a sentence for an abstract, less what the input row already says."""
-    said = {str(value).strip() for value in row.values()}
-    about = {key: record[key] for key in ADDED[:5] if record.get(key) and record[key] not in said}
+def _added_cells(record: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """One dict for a query and one a sentence for an abstract."""
+    about = {key: record[key] for key in ABOUT if record.get(key)}
     if "sentences" not in record:
         yield {**about, "label": record["label"], "score": record["score"]}
     elif not record["sentences"]:

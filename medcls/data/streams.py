@@ -20,13 +20,16 @@ HEAD = 1 << 16  # bytes that can be looked at without being consumed
 def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
     """Open `path` once, so that a pipe works too; faults met inside the block name the file."""
     try:
-        file = io.BufferedReader(io.FileIO(path), HEAD)
+        file: io.BufferedReader = io.BufferedReader(io.FileIO(path), HEAD)
     except OSError as error:
         raise MedclsError(f"{path}: {error.strerror}. Give the path of a readable file.") from None
     with file:
         try:
             zipped = file.peek(2).startswith(b"\x1f\x8b")
-            yield io.BufferedReader(gzip.GzipFile(fileobj=file), HEAD) if zipped else file
+            if zipped:
+                yield io.BufferedReader(gzip.GzipFile(fileobj=file), HEAD)
+            else:
+                yield file
         except (EOFError, gzip.BadGzipFile, zlib.error):
             raise MedclsError(f"{path}: the gzip file is cut short or damaged. Fetch it again.") from None
         except UnicodeError as error:
@@ -57,7 +60,8 @@ def read_lines(text: TextIO, name: str) -> Iterator[str]:
         number += 1
         if len(line) > MAX_RECORD:
             raise too_long(f"{name}, line {number}")
-        yield line.lstrip("\ufeff")  # files joined with `cat` have a byte-order mark at each seam
+        # Files joined with `cat` have a byte-order mark at each seam; fixed-width exports pad with NULs.
+        yield line.lstrip("\ufeff").replace("\0", "")
 
 
 def too_long(origin: str) -> MedclsError:

@@ -75,7 +75,7 @@ def _is_header(first: Sequence[Any], body: Sequence[Sequence[Any]], origin: str)
         return True
     below = [filled(cells[index] for cells in body if index < len(cells)) for index in range(len(first))]
     pairs = [(str(cell).strip(), values) for cell, values in zip(first, below, strict=True) if values]
-    if any(cell in values for cell, values in pairs):
+    if any(cell in values for cell, values in pairs) or str(first[0]).strip().isdecimal():
         return False
     if any(2 * len(set(values)) <= len(values) for _, values in pairs):
         return True  # a column of categories, headed by something that is none of them

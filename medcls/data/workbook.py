@@ -15,6 +15,7 @@ from medcls.errors import MedclsError
 log = logging.getLogger(__name__)
 
 MAX_UNPACKED = 1 << 30  # bytes
+NOTES = re.compile(r"read ?me|notes?|about|instructions?|.*说明|备注", re.IGNORECASE)  # titles of sheets
 # openpyxl has no exception of its own for a damaged file. XML errors are SyntaxErrors.
 DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, OSError, SyntaxError, TypeError, ValueError)
 
@@ -57,7 +58,7 @@ def _choose_sheet(sheets: list[Any], name: str, options: ReadOptions) -> Any:
         tops = {sheet: list(islice(sheet.values, TITLE_ROWS)) for sheet in visible}
         used = [sheet for sheet, rows in tops.items() if any(map(filled, rows))]
         headed = [sheet for sheet in used if any(names_text(cells, options) for cells in tops[sheet])]
-        chosen = headed or used or sheets[:1]
+        chosen = headed or [sheet for sheet in used if not NOTES.fullmatch(sheet.title)] or used or sheets[:1]
         problem = "several sheets hold data"
         if len(chosen) == 1 and len(used) > 1:
             log.info("%s: reading sheet %r", name, chosen[0].title)

@@ -1,0 +1,135 @@
+"""What was read from each file, and what is wrong with it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from statistics import median_low
+
+from medcls.data.columns import ABSTRACT, find
+from medcls.data.document import Document
+from medcls.data.formats import Source, open_source
+from medcls.data.labels import count_labels, label_key, unify_labels
+from medcls.data.options import DEFAULTS, ReadOptions
+from medcls.data.records import as_abstract
+from medcls.errors import MedclsError
+
+RARE = 5  # a class with fewer examples can hardly be both learnt and measured
+EXAMPLES = 5  # places shown for a problem; empty cells are all shown, since each must be filled
+
+
+@dataclass
+class Report:
+    """One file's facts; its errors, which would stop training or evaluating; and its warnings."""
+
+    path: Path
+    facts: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        problems = [f"error: {text}" for text in self.errors] + [f"warning: {text}" for text in self.warnings]
+        return "\n  ".join([str(self.path), *self.facts, *(problems or ["no problems found"])])
+
+
+def check_files(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Iterator[Report]:
+    """A report a file. The first stands for the training data, whose labels the others must keep to."""
+    earlier: dict[Path, set[tuple[str, ...]]] = {}
+    trained: set[str] = set()
+    for index, path in enumerate(paths):
+        report = Report(path)
+        try:
+            with open_source(path, options, abstracts=False, labels="optional") as source:
+                documents = list(source.documents)
+        except MedclsError as error:
+            report.errors.append(str(error))
+            yield report
+            continue
+        spellings = count_labels(documents)
+        labelled = bool(spellings or (source.columns and source.columns.label))
+        if not labelled and source.columns and find([source.columns.text], ABSTRACT):
+            documents = [as_abstract(document) for document in documents]
+        documents = unify_labels(documents)
+        labels = count_labels(documents)
+        report.facts += _facts(source, documents, labels)
+        _check_empty(report, documents, labelled)
+        _check_repeats(report, documents, earlier)
+        if variants := [repr(label) for label in spellings if label not in labels]:
+            report.warnings.append(
+                f"other spellings of a label, read as the commonest: {', '.join(variants)}"
+            )
+        if index == 0:
+            trained = set(map(label_key, labels))
+            _check_classes(report, labels)
+        elif trained:
+            for label in (label for label in labels if label_key(label) not in trained):
+                places = [_place(document) for document in documents if label in document.labels]
+                report.errors.append(_listing(f"the label {label!r} is not in {paths[0]}", places, EXAMPLES))
+        earlier[path] = {document.segments for document in documents if document.segments}
+        yield report
+
+
+def _facts(source: Source, documents: Sequence[Document], labels: Counter[str]) -> Iterator[str]:
+    yield f"format: {source.format}"
+    if source.columns:
+        parts = (f"{part} = {column!r}" for part, column in asdict(source.columns).items() if column)
+        yield f"columns: {', '.join(parts)}"
+    lengths = [len(segment) for document in documents for segment in document.segments]
+    abstracts = any(document.is_abstract for document in documents)
+    yield f"records: {len(documents):,}" + (f", with {len(lengths):,} sentences" if abstracts else "")
+    if lengths:
+        unit = "sentence" if abstracts else "text"
+        yield f"characters a {unit}: {min(lengths):,} to {max(lengths):,}, median {median_low(lengths):,}"
+    yield f"labels: {len(labels) or 'none'}"
+    for label, count in sorted(labels.items(), key=lambda item: (-item[1], item[0])):
+        yield f"{count:>9,} {count / labels.total():6.1%}  {label}"
+
+
+def _check_empty(report: Report, documents: Sequence[Document], labelled: bool) -> None:
+    if not documents:
+        report.errors.append("no records")
+    if places := [_place(document) for document in documents if not document.segments]:
+        if labelled:
+            report.errors.append(_listing("empty text", places))
+        else:
+            report.warnings.append(_listing("no text, so no prediction", places, EXAMPLES))
+    places = [_place(document) for document in documents if None in (document.labels or [None])]
+    if labelled and places:
+        report.errors.append(_listing("empty label", places))
+
+
+def _check_repeats(
+    report: Report, documents: Sequence[Document], earlier: dict[Path, set[tuple[str, ...]]]
+) -> None:
+    by_text, by_id = defaultdict(list), defaultdict(list)
+    for document in documents:
+        by_id[document.id].append(document)
+        if document.segments:
+            by_text[document.segments].append(document)
+    groups: dict[str, list[list[Document]]] = defaultdict(list)
+    for copies in by_text.values():
+        conflict = len({copy.labels for copy in copies}) > 1
+        groups["the same text with different labels" if conflict else "duplicate texts"].append(copies)
+    groups["duplicate ids"] = list(by_id.values())
+    for problem, found in groups.items():
+        if places := [" = ".join(map(_place, copies[:EXAMPLES])) for copies in found if len(copies) > 1]:
+            report.warnings.append(_listing(problem, places, EXAMPLES))
+    for path, texts in earlier.items():
+        if places := [_place(document) for document in documents if document.segments in texts]:
+            report.warnings.append(_listing(f"texts that are also in {path}", places, EXAMPLES))
+
+
+def _check_classes(report: Report, labels: Counter[str]) -> None:
+    if len(labels) == 1:
+        report.errors.append("one class only; training needs two or more")
+    if rare := [repr(label) for label, count in sorted(labels.items()) if count < RARE]:
+        report.warnings.append(_listing(f"classes with fewer than {RARE} examples", rare))
+
+
+def _place(document: Document) -> str:
+    return document.origin.rpartition(", ")[2] or f"id {document.id}"
+
+
+def _listing(problem: str, items: Sequence[str], limit: int | None = None) -> str:
+    shown = items[:limit]
+    return f"{problem} ({len(items):,}): {', '.join(shown)}{', ...' if len(shown) < len(items) else ''}"

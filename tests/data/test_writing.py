@@ -1,0 +1,101 @@
+import csv
+import json
+from dataclasses import replace
+
+import pytest
+from openpyxl import load_workbook
+
+from medcls.data import (
+    Document,
+    Prediction,
+    as_record,
+    read,
+    read_labelled,
+    write_predictions,
+    write_submission,
+)
+from medcls.errors import MedclsError
+
+QUERY = Prediction(Document("s1", ("头痛",), columns={"id": "s1", "query": " 头痛"}), ("a",), (0.5,))
+EMPTY = Prediction(Document("2", ()), (), ())
+ABSTRACT = Prediction(
+    Document("9", ("We did.", "It fell."), is_abstract=True, title="T", pmid="9", headings=("", "RESULTS")),
+    ("M", "R"),
+    (0.5, 0.25),
+)
+
+
+def table(path):
+    if path.suffix == ".xlsx":
+        rows = load_workbook(path).active.values
+        return [["" if value is None else str(value) for value in row] for row in rows]
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file, delimiter="\t" if path.suffix == ".tsv" else ","))
+
+
+def test_stdout_is_json_lines(capsysbinary):
+    write_predictions([QUERY, EMPTY], None)
+    assert capsysbinary.readouterr().out.decode().splitlines() == [
+        '{"id": "s1", "text": "头痛", "label": "a", "score": 0.5}',
+        '{"id": "2", "text": "", "label": null, "score": null}',
+    ]
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+def test_own_output_reads_back(tmp_path, name):
+    write_predictions([ABSTRACT], tmp_path / name)
+    (document,) = read_labelled(tmp_path / name)
+    assert as_record(Prediction(document, document.labels, ABSTRACT.scores)) == as_record(ABSTRACT)
+    assert (document.title, document.headings) == ("T", ("", "RESULTS"))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.xlsx"])
+def test_tables_keep_the_columns_of_every_input(tmp_path, name):
+    other = Document("007", ("咳",), columns={"id": "007", "主诉": "咳", "Label": "gold"})
+    write_predictions([QUERY, replace(QUERY, document=other)], tmp_path / name)
+    assert table(tmp_path / name) == [
+        ["id", "query", "主诉", "Label", "predicted_label", "score"],
+        ["s1", " 头痛", "", "", "a", "0.5"],
+        ["007", "", "咳", "gold", "a", "0.5"],
+    ]
+
+
+def test_abstracts_get_a_row_a_sentence(tmp_path):
+    write_predictions(
+        [ABSTRACT, Prediction(Document("10", (), is_abstract=True), (), ())], tmp_path / "a.csv"
+    )
+    assert table(tmp_path / "a.csv") == [
+        ["id", "title", "pmid", "sentence_number", "heading", "sentence", "label", "score"],
+        ["9", "T", "9", "1", "", "We did.", "M", "0.5"],
+        ["9", "T", "9", "2", "RESULTS", "It fell.", "R", "0.25"],
+        ["10", "", "", "", "", "", "", ""],
+    ]
+
+
+def test_formulas_stay_text(tmp_path):
+    texts = ["=1+1", "+A1", "-A1", "@SUM(A1)", "-5"]
+    predictions = [Prediction(Document("1", (text,)), ("a",), (1.0,)) for text in texts]
+    write_predictions(predictions, tmp_path / "a.csv")
+    write_predictions(predictions, tmp_path / "a.xlsx")
+    assert (tmp_path / "a.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+    assert [row[1] for row in table(tmp_path / "a.csv")[1:]] == ["'=1+1", "'+A1", "'-A1", "'@SUM(A1)", "-5"]
+    assert [document.segments[0] for document in read(tmp_path / "a.xlsx")] == texts
+
+
+def test_a_failure_leaves_the_old_file(tmp_path):
+    (path := tmp_path / "a.xlsx").write_text("old")
+    with pytest.raises(MedclsError, match="does not fit xlsx"):
+        write_predictions([Prediction(Document("1", ("a" * 40_000,)), ("a",), (1.0,))], path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_an_unknown_suffix_is_refused_before_any_work(tmp_path):
+    predictions = iter([QUERY])
+    with pytest.raises(MedclsError, match=r"\.jsonl"):
+        write_predictions(predictions, tmp_path / "a.doc")
+    assert next(predictions) is QUERY
+
+
+def test_the_submission_is_the_test_file_with_labels(tmp_path):
+    write_submission([QUERY], tmp_path / "a.json")
+    assert json.loads((tmp_path / "a.json").read_bytes()) == [{"id": "s1", "query": " 头痛", "label": "a"}]
