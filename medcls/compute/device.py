@@ -1,0 +1,68 @@
+"""Chooses the device, the precision and the kernels."""
+
+import logging
+import os
+import shutil
+import subprocess
+import sys
+from functools import cache
+
+from medcls.compute.framework import paddle, processor_flags
+from medcls.compute.plain import PlainOps
+from medcls.errors import MedclsError
+
+logger = logging.getLogger(__name__)
+
+INSTALL_GPU_BUILD = (
+    "run `make setup-gpu`, or `pip uninstall -y paddlepaddle && pip install paddlepaddle-gpu==3.3.1 "
+    "-i https://www.paddlepaddle.org.cn/packages/stable/cu126/`"
+)
+
+
+def choose_ops(device: str = "auto", precision: str = "auto") -> PlainOps:
+    """The fastest way to compute on this machine. `precision="fp32"` asks for plain Paddle throughout."""
+    if device not in ("auto", "cpu", "gpu") or precision not in ("auto", "fp32"):
+        raise MedclsError(
+            f"device is auto, cpu or gpu and precision is auto or fp32, not {device}, {precision}."
+        )
+    if device != "cpu" and paddle.is_compiled_with_cuda() and paddle.device.cuda.device_count():
+        card = int(os.environ.get("FLAGS_selected_gpus", "0").split(",")[0])  # noqa: SIM112  the launcher's
+        half = half_precision(paddle.device.cuda.get_device_capability(card))
+        return PlainOps(f"gpu:{card}", half if precision == "auto" else precision)
+    if device == "gpu":
+        raise MedclsError(f"Paddle sees no GPU. If this machine has an NVIDIA card, {INSTALL_GPU_BUILD}.")
+    if device == "auto" and not paddle.is_compiled_with_cuda() and _has_nvidia_card():
+        logger.warning(
+            "There is an NVIDIA card, but this is Paddle's CPU build. To use it, %s.", INSTALL_GPU_BUILD
+        )
+    if precision == "auto" and _tuned_kernels_work():
+        from medcls.compute.tuned.ops import TunedOps
+
+        return TunedOps()
+    return PlainOps()
+
+
+def half_precision(capability: tuple[int, int]) -> str:
+    """bf16 from Ampere on; fp16 on Volta and Turing, where asking for bf16 would switch autocast off."""
+    return "bf16" if capability[0] >= 8 else "fp16" if capability[0] == 7 else "fp32"
+
+
+def _has_nvidia_card() -> bool:
+    tool = shutil.which("nvidia-smi")
+    return tool is not None and b"GPU" in subprocess.run([tool, "-L"], capture_output=True).stdout
+
+
+@cache
+def _tuned_kernels_work() -> bool:
+    if sys.platform != "linux" or "avx512_bf16" not in processor_flags():
+        return False
+    try:
+        from medcls.compute.tuned.ops import agrees_with_plain
+
+        if agrees_with_plain():
+            return True
+        cause = "they disagree with Paddle's"
+    except (ImportError, OSError, AttributeError) as error:  # no Numba, no oneDNN, or not its functions
+        cause = str(error)
+    logger.warning("The tuned CPU kernels are off (%s); using plain Paddle, which is slower.", cause)
+    return False

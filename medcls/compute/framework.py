@@ -1,0 +1,80 @@
+"""Imports Paddle quietly, and lends it the process's cores and heap only while medcls computes."""
+
+import ctypes
+import os
+import platform
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def processor_flags() -> frozenset[str]:
+    """The words of /proc/cpuinfo: the vendor and the instruction sets. Empty off Linux."""
+    return frozenset(Path("/proc/cpuinfo").read_text().split()) if sys.platform == "linux" else frozenset()
+
+
+@contextmanager
+def quiet_import() -> Iterator[None]:
+    """Hide a framework's import warnings, and undo what its import does to the environment."""
+    environment = dict(os.environ)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
+        os.environ.update(environment)
+
+
+with quiet_import():
+    os.environ.pop("OMP_NUM_THREADS", None)  # Paddle prints advice against it; `thread_count` honours it
+    os.environ.setdefault("GLOG_minloglevel", "2")
+    if {"AuthenticAMD", "avx2"} <= processor_flags():
+        os.environ.setdefault("MKL_DEBUG_CPU_TYPE", "5")  # or MKL runs at under half speed on AMD
+    import paddle
+
+    # MKL reads its variable at its first call.
+    _square = paddle.to_tensor([[1.0, 0.0], [0.0, 1.0]], place=paddle.CPUPlace())
+    paddle.matmul(_square, _square)
+
+__all__ = ["paddle", "processor_flags", "quiet_import", "thread_count", "whole_machine"]
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+
+
+@cache
+def thread_count() -> int:
+    """`OMP_NUM_THREADS`, or this process's share of the physical cores."""
+    from joblib import cpu_count
+
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    if asked.isdigit() and int(asked):
+        return int(asked)
+    return max(1, cpu_count(only_physical_cores=True) // int(os.environ.get("PADDLE_LOCAL_SIZE", "1")))
+
+
+def _keep_freed_memory(block: int, total: int) -> None:
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, block)
+        mallopt(M_TRIM_THRESHOLD, total)
+
+
+@contextmanager
+def whole_machine() -> Iterator[None]:
+    """Use every core, and reuse freed tensors: mapping them afresh costs a quarter of a training step."""
+    flags = paddle.get_flags("FLAGS_use_stride_kernel")
+    paddle.set_flags({"FLAGS_use_stride_kernel": False})
+    paddle.base.core.set_num_threads(thread_count())
+    _keep_freed_memory(2**30, 2**31 - 1)
+    try:
+        yield
+    finally:
+        _keep_freed_memory(2**25, 2**26)  # where glibc's own thresholds settle after large frees
+        paddle.base.core.set_num_threads(1)  # Paddle's default
+        paddle.set_flags(flags)

@@ -1,0 +1,141 @@
+"""The encoder's few operations in ordinary Paddle: the path of GPUs, untuned processors and export."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from medcls.compute.framework import paddle, whole_machine
+from medcls.errors import MedclsError
+from medcls.prompts.packing import Grid
+
+F = paddle.nn.functional
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+OUT_OF_MEMORY = (
+    "Out of memory. In training, raise train.accumulate (the same batch in more, smaller passes) or set "
+    "train.recompute=true; a lower max_length helps too."
+)
+
+
+class Dropout(NamedTuple):
+    """A rate with the seed of its mask, so that a recomputed layer draws the same mask."""
+
+    rate: float = 0.0
+    seed: int = 0
+
+
+class AdamStep(NamedTuple):
+    lr: float
+    number: int  # from 1
+    gradient_factor: Any  # clipping and loss scale, as a tensor of one value
+
+
+class PlainOps:
+    """Tokens lie flat, [tokens, width], everywhere but inside `attend`."""
+
+    def __init__(self, device: str = "cpu", precision: str = "fp32") -> None:
+        self.device, self.precision = device, precision
+        self._in_session = False
+
+    @contextmanager
+    def session(self) -> Iterator[None]:
+        """Wraps all work on this device, and puts the host program's settings back afterwards."""
+        if self._in_session:
+            yield
+            return
+        self._in_session, previous = True, paddle.get_device()
+        paddle.set_device(self.device)
+        try:
+            with self._resources():
+                yield
+        except MemoryError as error:  # Paddle raises it for the card's memory too
+            raise MedclsError(OUT_OF_MEMORY) from error
+        finally:
+            self._in_session = False
+            paddle.set_device(previous)
+
+    def _resources(self) -> AbstractContextManager[None]:
+        return whole_machine()
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.device != "cpu"
+
+    def autocast(self) -> AbstractContextManager[None]:
+        dtype = "bfloat16" if self.precision == "bf16" else "float16"
+        return paddle.amp.auto_cast(enable=self.on_gpu and self.precision != "fp32", level="O1", dtype=dtype)
+
+    def weights_changed(self) -> None:
+        """Call after setting parameters by any means but `adamw`."""
+
+    def rows(self, starts: np.ndarray) -> Any:
+        """What `attend` needs to know about sequences that begin at the flat offsets `starts`."""
+        return Grid(*map(paddle.to_tensor, Grid.of(starts)))
+
+    def linear(self, x: paddle.Tensor, *layers: paddle.nn.Linear) -> list[paddle.Tensor]:
+        """Each layer applied to x."""
+        if self.on_gpu or not paddle.is_grad_enabled() or not paddle.in_dynamic_mode():
+            return [layer(x) for layer in layers]
+        # On a CPU the gradient of a broadcast add costs more than the product; that of this product is free.
+        ones = paddle.ones([x.shape[0], 1])
+        return [x @ layer.weight + ones @ layer.bias.unsqueeze(0) for layer in layers]
+
+    def feed_forward(self, x: paddle.Tensor, up: paddle.nn.Linear, down: paddle.nn.Linear) -> paddle.Tensor:
+        return self.linear(F.gelu(self.linear(x, up)[0]), down)[0]
+
+    def add_norm(
+        self, x: paddle.Tensor, residual: paddle.Tensor, norm: paddle.nn.LayerNorm, dropout: Dropout
+    ) -> paddle.Tensor:
+        return norm(residual + self.dropout(x, dropout))
+
+    def attend(
+        self,
+        query: paddle.Tensor,
+        key: paddle.Tensor,
+        value: paddle.Tensor,
+        query_rows: Any,
+        key_rows: Any,
+        heads: int,
+        dropout: Dropout,
+    ) -> paddle.Tensor:
+        """Each query attends to the keys of its own sequence."""
+        width = query.shape[1]
+
+        def pad(x: paddle.Tensor, rows: Grid) -> paddle.Tensor:  # → [batch, heads, length, head width]
+            return F.embedding(rows.tokens, x).reshape([0, 0, heads, width // heads]).transpose([0, 2, 1, 3])
+
+        query = query * (width // heads) ** -0.5  # before the product, which could overflow fp16
+        scores = paddle.matmul(pad(query, query_rows), pad(key, key_rows), transpose_y=True)
+        weights = F.softmax(scores + key_rows.mask.astype(scores.dtype))
+        context = self.dropout(weights, dropout) @ pad(value, key_rows)
+        return paddle.gather(context.transpose([0, 2, 1, 3]).reshape([-1, width]), query_rows.cells)
+
+    def dropout(self, x: paddle.Tensor, dropout: Dropout) -> paddle.Tensor:
+        if not dropout.rate:
+            return x
+        if self.on_gpu:
+            return F.dropout(x, dropout.rate)
+        # NumPy draws a mask many times faster than Paddle's CPU kernel.
+        kept = np.random.default_rng(dropout.seed).random(x.shape, np.float32) >= dropout.rate
+        return x * paddle.to_tensor(kept * np.float32(1 / (1 - dropout.rate)))
+
+    def norm(self, gradients: list[paddle.Tensor]) -> paddle.Tensor:
+        """The length of all the gradients as one vector."""
+        flat = [gradient.flatten() for gradient in gradients]
+        return paddle.add_n([paddle.matmul(values, values) for values in flat]).sqrt()
+
+    def adamw(
+        self, weight: paddle.Tensor, mean: paddle.Tensor, square: paddle.Tensor, decay: float, step: AdamStep
+    ) -> None:
+        """Update one parameter and its two moments in place."""
+        gradient = weight.grad * step.gradient_factor
+        if self.precision == "fp16":  # an overflowed step has factor 0, and inf × 0 is NaN
+            gradient = paddle.where(gradient.isfinite(), gradient, paddle.zeros_like(gradient))
+        lr = paddle.full([1], step.lr)
+        powers = [paddle.to_tensor([b**step.number], "float32", paddle.CPUPlace()) for b in (BETA1, BETA2)]
+        # The kernel behind paddle.optimizer.AdamW, whose own overflow check would wait for the GPU.
+        paddle._C_ops.adamw_(
+            weight, gradient, lr, mean, square, None, *powers, None, None,
+            BETA1, BETA2, EPSILON, 1.0, decay, decay > 0, False, 1000, False, True, False,
+        )  # fmt: skip

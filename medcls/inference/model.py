@@ -1,0 +1,81 @@
+"""A trained model of any kind: documents in, predictions out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from medcls.data import Document, Prediction
+from medcls.errors import MedclsError
+from medcls.files import atomic
+from medcls.inference.decoding import chain_scores, log_softmax
+from medcls.inference.manifest import Manifest
+from medcls.prompts.packing import offsets
+
+SEGMENTS_AT_ONCE = 4096
+
+
+class Scorer(Protocol):
+    trimmed: int  # how many texts it has had to cut
+
+    def scores(self, documents: Sequence[Document]) -> np.ndarray:
+        """[segments, labels], the segments of all the documents in order."""
+
+    def save(self, folder: Path) -> None: ...
+
+
+@dataclass
+class Model:
+    manifest: Manifest
+    scorer: Scorer
+
+    def scores(self, documents: Sequence[Document]) -> np.ndarray:
+        """[segments, labels], before the temperature."""
+        scores = self.scorer.scores(documents)
+        if self.manifest.transitions is None:
+            return scores
+        return chain_scores(scores, offsets([len(d.segments) for d in documents]), self.manifest.transitions)
+
+    def probabilities(self, documents: Sequence[Document]) -> np.ndarray:
+        """[segments, labels]"""
+        return np.exp(log_softmax(self.scores(documents).astype(np.float64) / self.manifest.temperature))
+
+    def predict(self, documents: Iterable[Document]) -> Iterator[Prediction]:
+        """One prediction a document, in order, in flat memory."""
+        for chunk in _chunks(documents):
+            yield from self.decide(chunk, self.probabilities(chunk))
+
+    def decide(self, documents: Sequence[Document], probabilities: np.ndarray) -> Iterator[Prediction]:
+        labels = [self.manifest.labels[index] for index in probabilities.argmax(1)]
+        scores, stop = probabilities.max(1).tolist(), 0
+        for document in documents:
+            start, stop = stop, stop + len(document.segments)
+            yield Prediction(document, tuple(labels[start:stop]), tuple(scores[start:stop]))
+
+    def save(self, folder: Path) -> None:
+        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+            raise MedclsError(f"{folder} exists and is not empty. Save to a new folder, or delete that one.")
+        with atomic(folder) as scratch:
+            scratch.mkdir()
+            self.scorer.save(scratch)
+            self.manifest.write(scratch)
+
+
+def _chunks(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    chunk, size = [], 0
+    for document in documents:
+        chunk.append(document)
+        size += len(document.segments) or 1
+        if size >= SEGMENTS_AT_ONCE:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def label_indices(documents: Iterable[Document], labels: Sequence[str]) -> np.ndarray:
+    """[segments]: each one's label as an index, or -1 where it is context only."""
+    index: dict[str | None, int] = {label: position for position, label in enumerate(labels)} | {None: -1}
+    return np.fromiter((index[label] for document in documents for label in document.labels), np.int64)

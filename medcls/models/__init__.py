@@ -1,0 +1,1 @@
+"""Backbones, the encoder, the heads and the models built from them."""

@@ -1,0 +1,68 @@
+"""An encoder and a head behind a template: the model of every prompt and fine-tuning recipe."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from medcls.compute import Ops, paddle
+from medcls.data import Document
+from medcls.inference import Manifest
+from medcls.inference.prompting import score_prompts
+from medcls.models.backbones import EncoderConfig, read_tokenizer
+from medcls.models.encoder import Encoder, Inputs, encode
+from medcls.models.heads import Head
+from medcls.models.weights import load_weights, save_weights
+from medcls.prompts.encoding import Prompter, Prompts
+from medcls.prompts.packing import Batch
+
+CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1024, 16384  # on a CPU, activations should stay in its cache
+TOKENIZER_FILE = "tokenizer.json"
+
+
+class PromptModel(paddle.nn.Layer):
+    def __init__(self, config: EncoderConfig, head: Head, prompter: Prompter, ops: Ops) -> None:
+        super().__init__()
+        self.config, self.prompter, self.ops = config, prompter, ops
+        self.body, self.head = Encoder(config), head
+        self.trimmed = 0
+
+    def forward(self, inputs: Inputs) -> paddle.Tensor:
+        """[slots, labels]"""
+        return self.classify(encode(self.body, inputs, self.ops))
+
+    def classify(self, hidden: paddle.Tensor) -> paddle.Tensor:
+        with paddle.amp.auto_cast(enable=False):  # small, and its differences decide the label
+            return self.head(hidden.astype("float32"), self.body.embeddings.word_embeddings)
+
+    @property
+    def batch_tokens(self) -> int:
+        return GPU_BATCH_TOKENS if self.ops.on_gpu else CPU_BATCH_TOKENS
+
+    def scores(self, documents: Sequence[Document]) -> np.ndarray:
+        def backend(batch: Batch) -> np.ndarray:
+            return self(Inputs.of(batch, self.ops)).numpy()
+
+        prompts = Prompts(self.prompter, documents)
+        self.trimmed += prompts.trimmed
+        with self.ops.session(), self.ops.autocast(), paddle.no_grad():
+            return score_prompts(prompts, backend, self.head.bias.shape[0], self.batch_tokens)
+
+    def describe(self) -> dict[str, Any]:
+        """The manifest's `network`."""
+        return {"encoder": asdict(self.config), "transform": self.head.transform}
+
+    def save(self, folder: Path) -> None:
+        save_weights(self, folder)
+        (folder / TOKENIZER_FILE).write_text(self.prompter.tokenizer.to_str(), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path, manifest: Manifest, ops: Ops) -> "PromptModel":
+        assert manifest.prompt is not None
+        config = EncoderConfig(**manifest.network["encoder"])
+        head = Head(config, len(manifest.labels), manifest.network["transform"])
+        model = cls(config, head, manifest.prompt.prompter(read_tokenizer(folder / TOKENIZER_FILE)), ops)
+        load_weights(model, folder)
+        return model

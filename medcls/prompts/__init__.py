@@ -1,0 +1,1 @@
+"""Documents to token sequences with slots: templates, label words, encoding and packing."""

@@ -1,0 +1,67 @@
+"""Lays sequences end to end, so that nothing is computed on padding."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Prompt(NamedTuple):
+    """One sequence for the encoder."""
+
+    tokens: np.ndarray  # [length]
+    slots: np.ndarray  # [slots], positions in `tokens`, recorded as the sequence was built
+    segments: np.ndarray  # [slots], the segment that each slot asks about
+
+
+class Batch(NamedTuple):
+    tokens: np.ndarray  # [tokens], every sequence end to end
+    positions: np.ndarray  # [tokens], from 0 in each sequence
+    starts: np.ndarray  # [sequences + 1], offsets into `tokens`
+    slots: np.ndarray  # [slots], offsets into `tokens`
+    slot_starts: np.ndarray  # [sequences + 1], offsets into `slots`
+
+
+class Grid(NamedTuple):
+    """Flat sequences seen as a padded rectangle, for attention. Arrays, or the same as tensors."""
+
+    tokens: Any  # [sequences, longest], the flat offset of each cell; padding points at offset 0
+    mask: Any  # [sequences, 1, 1, longest], added to attention scores
+    cells: Any  # [tokens], where each flat token lies in the flattened rectangle
+
+    @classmethod
+    def of(cls, starts: np.ndarray) -> "Grid":
+        lengths = np.diff(starts)
+        columns = np.arange(lengths.max())
+        filled = columns < lengths[:, None]
+        mask = np.where(filled, 0, -1e4).astype(np.float32)  # -1e4 is finite in fp16
+        return cls((starts[:-1, None] + columns) * filled, mask[:, None, None], np.flatnonzero(filled))
+
+
+def offsets(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
+    """Where each of several runs starts when they are laid end to end, and where the last one stops."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def pack(prompts: Sequence[Prompt]) -> Batch:
+    starts = offsets([len(prompt.tokens) for prompt in prompts])
+    slot_starts = offsets([len(prompt.slots) for prompt in prompts])
+    return Batch(
+        tokens=np.concatenate([prompt.tokens for prompt in prompts], dtype=np.int64),
+        positions=np.arange(starts[-1]) - np.repeat(starts[:-1], np.diff(starts)),
+        starts=starts,
+        slots=np.concatenate([p.slots for p in prompts]) + np.repeat(starts[:-1], np.diff(slot_starts)),
+        slot_starts=slot_starts,
+    )
+
+
+def by_length(prompts: Sequence[Prompt], budget: int) -> Iterator[list[int]]:
+    """Indices in groups of like length, each at most `budget` tokens even when padded (or one prompt)."""
+    group: list[int] = []
+    for index in sorted(range(len(prompts)), key=lambda index: len(prompts[index].tokens)):
+        if group and (len(group) + 1) * len(prompts[index].tokens) > budget:
+            yield group
+            group = []
+        group.append(index)
+    if group:
+        yield group

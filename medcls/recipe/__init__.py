@@ -1,0 +1,16 @@
+"""The typed recipe, and how one is read from YAML and overrides."""
+
+from medcls.recipe.loading import dump_recipe, load_recipe, make_recipe, parse_overrides, shipped_recipes
+from medcls.recipe.schema import DataSettings, HslnSettings, Recipe, TrainSettings
+
+__all__ = [
+    "DataSettings",
+    "HslnSettings",
+    "Recipe",
+    "TrainSettings",
+    "dump_recipe",
+    "load_recipe",
+    "make_recipe",
+    "parse_overrides",
+    "shipped_recipes",
+]

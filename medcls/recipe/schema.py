@@ -1,0 +1,108 @@
+"""Every setting of a run. None means "choose from the data and the backbone"; docs/recipes.md says how."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from medcls.prompts.template import Template
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _path_as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, Path) else value
+
+
+Words = Annotated[list[str], BeforeValidator(_listed)]
+File = Annotated[Path, AfterValidator(Path.expanduser)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class DataSettings(Settings):
+    name: str | None = None
+    dir: File | None = None
+    train: File | None = None
+    dev: File | None = None
+    test: File | None = None
+    titles: File | None = None
+    text_column: str | None = None
+    label_column: str | None = None
+    id_column: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    ignore_labels: Words = []
+    holdout: Share | None = None
+    shots: PositiveInt | None = None
+    fraction: Annotated[float, Field(gt=0, le=1)] | None = None
+
+
+class TrainSettings(Settings):
+    epochs: PositiveInt | None = None
+    max_steps: PositiveInt | None = None
+    lr: PositiveFloat | None = None
+    batch_size: PositiveInt | None = None
+    schedule: Literal["linear", "constant", "exponential"] = "linear"
+    warmup: Share = 0.1
+    weight_decay: NonNegativeFloat = 0.01
+    clip: PositiveFloat = 1.0
+    dropout: Share | None = None
+    patience: PositiveInt | None = None
+    metric: Literal["accuracy", "macro_f1", "weighted_f1"] = "weighted_f1"
+    freeze: NonNegativeInt | None = None
+    drop_sentences: Share = 0.0
+    accumulate: PositiveInt = 1
+    recompute: bool = False
+    checkpoint_seconds: NonNegativeFloat = 120
+
+
+class HslnSettings(Settings):
+    vectors: File | None = None
+    encoder: Literal["lstm", "cnn"] = "lstm"
+    width: PositiveInt = 200
+
+
+class Recipe(Settings):
+    backbone: Annotated[str | None, BeforeValidator(_path_as_text)] = None
+    layers: PositiveInt | None = None
+    head: Literal["mts", "mlm", "linear", "hsln"] | None = None
+    template: str | None = None
+    label_words: dict[str, Annotated[Words, Field(min_length=1)]] = {}
+    max_length: PositiveInt | None = None
+    transitions: NonNegativeFloat = 0.0
+    data: DataSettings = DataSettings()
+    train: TrainSettings = TrainSettings()
+    hsln: HslnSettings = HslnSettings()
+    device: Literal["auto", "cpu", "gpu"] = "auto"
+    precision: Literal["auto", "fp32"] = "auto"
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    out: File | None = None
+
+    @model_validator(mode="after")
+    def _template_parses(self) -> "Recipe":
+        if self.template is not None:
+            Template.parse(self.template, needs_slot=self.head != "linear")
+        return self
+
+    def portable(self) -> dict[str, Any]:
+        """The settings that shape the model, without where its data lay or which machine trained it."""
+        local: dict[str, Any] = dict.fromkeys(("data", "out", "device", "precision"), True)
+        local["train"] = {"accumulate", "recompute", "checkpoint_seconds"}
+        return self.model_dump(mode="json", exclude=local)

@@ -1,0 +1,1 @@
+"""Recipe → trained model, metrics and run folder."""

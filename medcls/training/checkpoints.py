@@ -1,0 +1,69 @@
+"""Snapshots of training. Each is one file, written atomically, and checked by CRC as it is read."""
+
+import json
+import zipfile
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from medcls.compute import paddle
+from medcls.errors import MedclsError
+from medcls.files import atomic
+
+
+@dataclass
+class History:
+    """All of training's state but its tensors. Random numbers follow from the seed and the step."""
+
+    losses: list[float] = field(default_factory=list)  # one a step
+    validations: list[tuple[int, float]] = field(default_factory=list)  # (steps done, score on dev)
+    seconds: float = 0.0
+
+    @property
+    def best_step(self) -> int | None:
+        """Of equal scores, the latest."""
+        return max(self.validations, key=lambda pair: (pair[1], pair[0]))[0] if self.validations else None
+
+    @property
+    def epochs_without_gain(self) -> int:
+        scores = [score for _, score in self.validations]
+        return len(scores) - 1 - scores.index(max(scores)) if scores else 0
+
+
+class Checkpoints:
+    """A folder with the latest snapshot and the best one."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def _path(self, step: int | None) -> Path:
+        return self.folder / f"step-{step}.zip"
+
+    def latest_step(self) -> int | None:
+        return max(
+            (int(path.stem.removeprefix("step-")) for path in self.folder.glob("step-*.zip")), default=None
+        )
+
+    def write(self, history: History, tensors: Mapping[str, paddle.Tensor]) -> None:
+        path = self._path(len(history.losses))
+        # A zip takes one tensor at a time, where safetensors would need a copy of them all.
+        with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+            archive.writestr("history.json", json.dumps(asdict(history)))
+            for name, tensor in tensors.items():
+                archive.writestr(name, tensor.numpy().reshape(-1).view(np.uint8).data)
+        for other in set(self.folder.iterdir()) - {path, self._path(history.best_step)}:
+            other.unlink()
+
+    def read(self, step: int, tensors: Mapping[str, paddle.Tensor]) -> History:
+        """Set `tensors` to their values at `step`."""
+        try:
+            with zipfile.ZipFile(self._path(step)) as archive:
+                for name, tensor in tensors.items():
+                    tensor.set_value(np.frombuffer(archive.read(name), np.float32).reshape(tensor.shape))
+                return History(**json.loads(archive.read("history.json")))
+        except (zipfile.BadZipFile, KeyError, ValueError, FileNotFoundError) as error:
+            raise MedclsError(
+                f"The checkpoint {self._path(step)} is damaged ({error}). Delete {self.folder} to train afresh."
+            ) from None

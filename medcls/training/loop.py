@@ -1,0 +1,117 @@
+"""The one training loop."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from medcls.compute import Ops, paddle
+from medcls.errors import MedclsError
+from medcls.progress import progress
+from medcls.recipe import TrainSettings
+from medcls.training.checkpoints import Checkpoints, History
+from medcls.training.optimizer import Optimizer, learning_rate
+from medcls.training.peers import Peers
+from medcls.training.task import Task
+
+logger = logging.getLogger(__name__)
+
+ORDER, AUGMENTATION, DROPOUT = range(3)  # independent streams of one seed
+GPU_STEPS_BETWEEN_READS = 20  # reading a loss waits for the card
+
+
+def train(
+    task: Task,
+    settings: TrainSettings,
+    seed: int,
+    ops: Ops,
+    validate: Callable[[], float] | None,
+    checkpoints: Checkpoints | None,
+) -> History:
+    """Train from the latest checkpoint, and leave the network at its best epoch, or else its last."""
+    assert settings.batch_size and (settings.epochs or settings.max_steps)
+    peers, optimizer = Peers(ops), Optimizer(task.network, settings, ops)
+    batch_size = settings.batch_size * peers.count
+    steps_per_epoch = math.ceil(len(task) / batch_size)
+    steps = settings.max_steps or steps_per_epoch * (settings.epochs or 1)
+    checkpoints = checkpoints if peers.leads else None
+    history = _resume(checkpoints, optimizer, peers)
+    first_step, started, saved = len(history.losses), time.monotonic() - history.seconds, time.monotonic()
+    unread: list[paddle.Tensor] = []
+
+    with progress("Training", steps) as report:
+        for step in range(first_step, steps):
+            if settings.patience and history.epochs_without_gain >= settings.patience:
+                logger.info("Stopping early: no gain on dev for %d epochs.", settings.patience)
+                break
+            epoch, turn = divmod(step, steps_per_epoch)
+            if turn == 0 or step == first_step:
+                order = np.random.default_rng([seed, ORDER, epoch]).permutation(len(task))
+            indices = order[turn * batch_size : (turn + 1) * batch_size]
+            unread.append(_backward(task, indices, optimizer, peers, seed, step))
+            optimizer.step(step + 1, learning_rate(settings, step, steps, steps_per_epoch))
+
+            epoch_over = turn + 1 == steps_per_epoch or step + 1 == steps
+            if ops.on_gpu and not epoch_over and (step + 1) % GPU_STEPS_BETWEEN_READS:
+                continue
+            history.losses += _read_losses(unread, step + 1)
+            report(step + 1, f"epoch {epoch + 1}, loss {np.mean(history.losses[-50:]):.3f}")
+            if validate and epoch_over:
+                score = peers.ask_leader(validate() if peers.leads else None)
+                history.validations.append((step + 1, score))
+                logger.info("Epoch %d: %s %.4f on dev.", epoch + 1, settings.metric, score)
+            history.seconds = time.monotonic() - started
+            due = history.best_step == step + 1 or time.monotonic() - saved >= settings.checkpoint_seconds
+            if checkpoints and due and step + 1 < steps:
+                checkpoints.write(history, optimizer.state())
+                saved = time.monotonic()
+
+    if checkpoints and history.best_step and history.best_step != len(history.losses):
+        checkpoints.read(history.best_step, optimizer.state())
+        ops.weights_changed()
+    return history
+
+
+def _backward(
+    task: Task, indices: np.ndarray, optimizer: Optimizer, peers: Peers, seed: int, step: int
+) -> paddle.Tensor:
+    """Leave on every process the gradient of the whole batch's mean loss, and return that loss."""
+    examples, label_count = task.examples(indices, np.random.default_rng([seed, AUGMENTATION, step]))
+    mine, passes = examples[peers.rank :: peers.count], optimizer.settings.accumulate
+    # A process left without an example, in an epoch's last batch, still owes its peers gradients: zeros.
+    weight = 1 / max(label_count, 1) if mine else 0.0
+    mine = mine or examples[:1]
+    batches = [task.upload(mine[start::passes]) for start in range(min(passes, len(mine)))]
+    noise = np.random.default_rng([seed, DROPOUT, step, peers.rank])
+    if optimizer.ops.on_gpu:
+        paddle.seed(int(noise.integers(1, 2**31)))
+    total = paddle.zeros([])
+    for batch in batches:
+        with optimizer.ops.autocast():
+            loss = task.loss(batch, noise) * weight
+        (loss * optimizer.loss_scale).backward()
+        total += loss.detach()
+    peers.add_up([total, *optimizer.gradients()])
+    return total
+
+
+def _read_losses(unread: list[paddle.Tensor], step: int) -> list[float]:
+    losses = paddle.stack(unread).tolist()
+    unread.clear()
+    if not np.isfinite(losses).all():
+        raise MedclsError(
+            f"The loss stopped being a number by step {step}. Lower train.lr, or set precision=fp32."
+        )
+    return losses
+
+
+def _resume(checkpoints: Checkpoints | None, optimizer: Optimizer, peers: Peers) -> History:
+    history = History()
+    if checkpoints and (step := checkpoints.latest_step()):
+        logger.info("Resuming after step %d.", step)
+        history = checkpoints.read(step, optimizer.state())
+    peers.copy_leader([tensor.detach() for tensor in optimizer.state().values()])
+    optimizer.ops.weights_changed()
+    return History(**peers.ask_leader(vars(history)))

@@ -1,0 +1,132 @@
+"""Training an encoder and a head through a template."""
+
+import logging
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from medcls.compute import paddle
+from medcls.data import Document
+from medcls.inference import Model
+from medcls.inference.model import label_indices
+from medcls.models.encoder import Inputs, embed, transform
+from medcls.models.prompt_model import PromptModel
+from medcls.prompts.encoding import Prompts
+from medcls.prompts.packing import Prompt, offsets, pack
+from medcls.recipe import TrainSettings
+from medcls.training.shortcuts import LARGEST_CACHE, FrozenOutputs, RowsInUse
+
+logger = logging.getLogger(__name__)
+
+
+class Example(NamedTuple):
+    number: int
+    prompt: Prompt
+
+
+class TrainingBatch(NamedTuple):
+    inputs: Inputs
+    targets: paddle.Tensor  # [slots, labels], one-hot; all zero for a segment that is only context
+    frozen_output: paddle.Tensor | None  # [tokens, hidden], when it was cached
+
+
+class PromptTask:
+    def __init__(
+        self, model: Model, network: PromptModel, documents: Sequence[Document], settings: TrainSettings
+    ) -> None:
+        self.model, self.network, self.settings, self.ops = model, network, settings, network.ops
+        self.prompts = Prompts(network.prompter, documents)
+        self.targets = label_indices(documents, model.manifest.labels)
+        labelled_before = offsets(self.targets >= 0)[self.prompts.spans]
+        self.labelled = np.flatnonzero(labelled_before[:, 0] < labelled_before[:, 1])  # prompts with a label
+        if self.prompts.trimmed:
+            limit = network.prompter.max_length
+            logger.warning(
+                "%d training texts were trimmed to fit max_length=%d.", self.prompts.trimmed, limit
+            )
+
+        body, layers = network.body, list(network.body.encoder.layers)
+        self.frozen_layers, self.trained_layers = (
+            layers[: settings.freeze or 0],
+            layers[settings.freeze or 0 :],
+        )
+        if settings.freeze is None:
+            prompter, words = network.prompter, network.head.words
+            label_tokens = [] if words is None else [words[0].numpy()]
+            used = [self.prompts.tokens, prompter.cls, prompter.sep, *prompter.fixed, *label_tokens]
+            body.embeddings["word_embeddings"] = RowsInUse(body.embeddings.word_embeddings, used)
+        else:
+            trained = {weight.name for layer in self.trained_layers for weight in layer.parameters()}
+            for weight in body.parameters():
+                weight.stop_gradient = weight.name not in trained
+
+    def __len__(self) -> int:
+        return len(self.labelled)
+
+    def examples(self, indices: np.ndarray, noise: np.random.Generator) -> tuple[list[Example], int]:
+        examples = []
+        for index in indices:
+            segments = np.arange(*self.prompts.spans[self.labelled[index]])
+            if self.settings.drop_sentences:
+                # Each abstract loses its own share, from none to twice the setting, so whole ones are seen too.
+                kept = noise.random(len(segments)) >= noise.uniform(0, 2 * self.settings.drop_sentences)
+                segments = segments[kept] if kept.any() else segments
+            examples.append(Example(index, self.prompts.build(segments)))
+        return examples, sum(int((self.targets[example.prompt.segments] >= 0).sum()) for example in examples)
+
+    def upload(self, examples: Sequence[Example]) -> TrainingBatch:
+        numbers, prompts = zip(*examples, strict=True)
+        labels = self.targets[np.concatenate([prompt.segments for prompt in prompts])]
+        targets = (labels[:, None] == np.arange(len(self.model.manifest.labels))).astype(np.float32)
+        cached = paddle.to_tensor(self._cache.read(numbers)) if self._cache else None
+        return TrainingBatch(Inputs.of(pack(prompts), self.ops), paddle.to_tensor(targets), cached)
+
+    def loss(self, batch: TrainingBatch, noise: np.random.Generator) -> paddle.Tensor:
+        inputs, targets, hidden = batch
+        if self.settings.freeze is None:
+            hidden = embed(self.network.body, inputs, self.ops, noise)
+        elif hidden is None:
+            hidden = self._frozen_output(inputs)
+        recompute = self.settings.recompute
+        hidden = transform(
+            self.trained_layers, hidden, inputs, self.ops, noise, to_slots=True, recompute=recompute
+        )
+        # Written out, since F.cross_entropy checks its labels on the host.
+        return -(paddle.nn.functional.log_softmax(self.network.classify(hidden)) * targets).sum()
+
+    def finish(self) -> None:
+        embeddings = self.network.body.embeddings
+        self.network.head.fold(embeddings.word_embeddings)
+        if isinstance(embeddings.word_embeddings, RowsInUse):
+            embeddings["word_embeddings"] = embeddings.word_embeddings.merged()
+        if cache := vars(self).get("_cache"):
+            cache.close()
+
+    def _frozen_output(self, inputs: Inputs) -> paddle.Tensor:
+        """Without dropout, so that it is the same in every epoch."""
+        with paddle.no_grad(), self.ops.autocast():
+            hidden = embed(self.network.body, inputs, self.ops)
+            return transform(self.frozen_layers, hidden, inputs, self.ops, to_slots=False).astype("float32")
+
+    @cached_property
+    def _cache(self) -> FrozenOutputs | None:
+        settings, width = self.settings, self.network.config.hidden_size
+        visits = (
+            settings.max_steps * (settings.batch_size or 1) / len(self)
+            if settings.max_steps
+            else settings.epochs
+        )
+        if not self.frozen_layers or settings.drop_sentences or self.ops.on_gpu or (visits or 0) <= 1:
+            return None
+        prompts, size = [], 0
+        for index in self.labelled:
+            prompts.append(self.prompts[index])
+            if (size := size + len(prompts[-1].tokens) * width * 4) > LARGEST_CACHE:
+                return None
+
+        def compute(group: list[Prompt]) -> np.ndarray:
+            return self._frozen_output(Inputs.of(pack(group), self.ops)).numpy()
+
+        return FrozenOutputs(prompts, compute, width, self.network.batch_tokens)
