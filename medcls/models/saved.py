@@ -19,8 +19,10 @@ def load_model(path: Path, device: str = "auto", precision: str = "auto") -> Mod
     manifest = Manifest.read(folder)
 
     from medcls.compute import choose_ops  # Paddle takes a second to import, so mistakes are caught first
+    from medcls.models.hsln.scorer import HslnScorer
     from medcls.models.prompt_model import PromptModel
 
     ops = choose_ops(device, precision)
     with ops.session():
-        return Model(manifest, PromptModel.load(folder, manifest, ops))
+        load = HslnScorer.load if manifest.kind == "hsln" else PromptModel.load
+        return Model(manifest, load(folder, manifest, ops))

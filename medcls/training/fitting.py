@@ -10,6 +10,7 @@ from medcls.inference.decoding import count_transitions, fit_temperature
 from medcls.inference.model import label_indices
 from medcls.training.checkpoints import Checkpoints, History
 from medcls.training.defaults import Plan
+from medcls.training.hsln_task import HslnTask
 from medcls.training.loop import train
 from medcls.training.setup import prompt_task
 from medcls.training.task import Task
@@ -53,5 +54,7 @@ def fit(plan: Plan, ops: Ops, checkpoint_folder: Path | None) -> tuple[Model, Hi
 
 
 def _task(plan: Plan, ops: Ops) -> Task:
+    if plan.recipe.head == "hsln":
+        return HslnTask(plan.recipe, plan.train, plan.labels, ops)
     assert plan.backbone is not None
     return prompt_task(plan.recipe, plan.backbone, plan.train, plan.labels, ops)

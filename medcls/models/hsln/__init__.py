@@ -1,0 +1,1 @@
+"""The hierarchical sequential labelling network of Jin and Szolovits (2018), a baseline."""
