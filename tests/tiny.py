@@ -141,6 +141,7 @@ def _write_wordpiece(folder):
         *(f"##{character}" for character in characters),
         *"，。、；：？！（）《》【】“”‘’—…·～％≥≤±℃",
         *level_one,
+        "瘾",  # in one of CHIP-CTC's label words
         *WORDS.split(),
     ]
     (folder / "vocab.txt").write_text("\n".join(tokens) + "\n", encoding="utf-8")

@@ -1,8 +1,9 @@
-"""Options that say how to read a file, shared by the verbs that read one."""
+"""Arguments and options that several verbs share."""
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 TextColumn = Annotated[
     str | None, Option("--text-column", metavar="NAME", help="The column that holds the text.")
@@ -16,4 +17,12 @@ IdColumn = Annotated[
 Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="The sheet of an xlsx workbook.")]
 Encoding = Annotated[
     str | None, Option("--encoding", metavar="NAME", help="The text encoding, such as gbk. [default: utf-8]")
+]
+
+ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A run folder, or a saved model.")]
+Device = Annotated[str, Option("--device", metavar="auto|cpu|gpu", help="Where to compute.")]
+Precision = Annotated[str, Option("--precision", metavar="auto|fp32", help="fp32 is exact, and slower.")]
+Titles = Annotated[
+    Path | None,
+    Option("--titles", metavar="FILE", help="A table of ids and titles, for abstracts that lack them."),
 ]

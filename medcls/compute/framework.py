@@ -1,6 +1,7 @@
 """Imports Paddle quietly, and lends it the process's cores and heap only while medcls computes."""
 
 import ctypes
+import logging
 import os
 import platform
 import sys
@@ -19,8 +20,8 @@ def processor_flags() -> frozenset[str]:
 
 @contextmanager
 def quiet_import() -> Iterator[None]:
-    """Hide a framework's import warnings, and undo what its import does to the environment."""
-    environment = dict(os.environ)
+    """Hide a framework's import warnings, and undo what it does to the environment and to logging."""
+    environment, handlers, level = dict(os.environ), logging.root.handlers[:], logging.root.level
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -29,6 +30,8 @@ def quiet_import() -> Iterator[None]:
         for name in os.environ.keys() - environment.keys():
             del os.environ[name]
         os.environ.update(environment)
+        logging.root.handlers[:] = handlers
+        logging.root.setLevel(level)
 
 
 with quiet_import():
@@ -45,6 +48,7 @@ with quiet_import():
 __all__ = ["paddle", "processor_flags", "quiet_import", "thread_count", "whole_machine"]
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+REPEATABLE_GPU_KERNELS = {"FLAGS_cudnn_deterministic": True, "FLAGS_embedding_deterministic": 1}
 
 
 @cache
@@ -66,10 +70,12 @@ def _keep_freed_memory(block: int, total: int) -> None:
 
 
 @contextmanager
-def whole_machine() -> Iterator[None]:
+def whole_machine(gpu: bool = False) -> Iterator[None]:
     """Use every core, and reuse freed tensors: mapping them afresh costs a quarter of a training step."""
-    flags = paddle.get_flags("FLAGS_use_stride_kernel")
-    paddle.set_flags({"FLAGS_use_stride_kernel": False})
+    wanted: dict[str, int] = REPEATABLE_GPU_KERNELS if gpu else {"FLAGS_use_stride_kernel": False}
+    wanted = {name: value for name, value in wanted.items() if paddle.base.core.globals().is_public(name)}
+    flags = paddle.get_flags(list(wanted))
+    paddle.set_flags(wanted)
     paddle.base.core.set_num_threads(thread_count())
     _keep_freed_memory(2**30, 2**31 - 1)
     try:

@@ -56,7 +56,7 @@ class PlainOps:
             paddle.set_device(previous)
 
     def _resources(self) -> AbstractContextManager[None]:
-        return whole_machine()
+        return whole_machine(self.on_gpu)
 
     @property
     def on_gpu(self) -> bool:
@@ -68,6 +68,10 @@ class PlainOps:
 
     def weights_changed(self) -> None:
         """Call after setting parameters by any means but `adamw`."""
+
+    def set_for_inference(self, weight: paddle.Tensor, value: np.ndarray) -> None:
+        """Set a weight that will only ever pass through `linear` and `feed_forward`, and never be read back."""
+        weight.set_value(value)
 
     def rows(self, starts: np.ndarray) -> Any:
         """What `attend` needs to know about sequences that begin at the flat offsets `starts`."""
@@ -103,7 +107,8 @@ class PlainOps:
         width = query.shape[1]
 
         def pad(x: paddle.Tensor, rows: Grid) -> paddle.Tensor:  # → [batch, heads, length, head width]
-            return F.embedding(rows.tokens, x).reshape([0, 0, heads, width // heads]).transpose([0, 2, 1, 3])
+            shape = [rows.tokens.shape[0], -1, heads, width // heads]
+            return paddle.gather(x, rows.tokens.flatten()).reshape(shape).transpose([0, 2, 1, 3])
 
         query = query * (width // heads) ** -0.5  # before the product, which could overflow fp16
         scores = paddle.matmul(pad(query, query_rows), pad(key, key_rows), transpose_y=True)

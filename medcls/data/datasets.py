@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile
@@ -37,6 +38,7 @@ class Download:
 class Dataset:
     downloads: tuple[Download, ...]
     cblue_task: str | None = None
+    shipped: Splits | None = None  # a sample inside the package
 
 
 def _cblue(task: str, md5: str) -> Dataset:
@@ -53,6 +55,11 @@ def _github(folder: str, blobs: Mapping[str, str]) -> Dataset:
             for file, blob in blobs.items()
         )
     )
+
+
+def _sample(train: str, test: str) -> Dataset:
+    folder = Path(str(resources.files("medcls.samples")))
+    return Dataset((), shipped=Splits(folder / train, test=folder / test))
 
 
 _RCT = "Franck-Dernoncourt/pubmed-rct/17ed2cb0590decfca0266add0c76f254f67232b4"
@@ -75,6 +82,8 @@ DATASETS: dict[str, Dataset] = {
             "test.txt": "c21cdd84408f7ed9a7a04c034e67e14755ed96a2",
         },
     ),
+    "sample_queries": _sample("queries_train.csv", "queries_test.csv"),
+    "sample_abstracts": _sample("abstracts_train.txt", "abstracts_test.txt"),
     "pubmed_20k_os": Dataset(()),  # never published
     "nicta_piboso": _github(
         "jind11/HSLN-Joint-Sentence-Classification/08f1442d582206ae537d30196c19cfa225f53e89/data/nicta_piboso",
@@ -103,6 +112,8 @@ def locate(name: str | None, folder: Path | None) -> Splits:
     if folder is None:
         if name is None:
             raise MedclsError("No data was given. Set data.train to a file, or data.dir to a folder.")
+        if shipped := DATASETS[name].shipped:
+            return shipped
         folder = _download(name)
     if not folder.is_dir():
         raise MedclsError(f"data.dir: {folder} is not a folder. For a single file, use data.train.")

@@ -115,7 +115,7 @@ def _layer(
     attention, query_rows = layer.self_attn, inputs.rows
     if at_slots:  # every token is still attended to, but only the slots ask
         key, value = ops.linear(hidden, attention.k_proj, attention.v_proj)
-        hidden, query_rows = F.embedding(inputs.slots, hidden), inputs.slot_rows
+        hidden, query_rows = paddle.gather(hidden, inputs.slots), inputs.slot_rows
         (query,) = ops.linear(hidden, attention.q_proj)
     else:
         query, key, value = ops.linear(hidden, attention.q_proj, attention.k_proj, attention.v_proj)

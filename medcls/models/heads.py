@@ -38,8 +38,8 @@ class Head(nn.Layer):
         tokens, weights = self.words
         return weights @ embeddings(tokens)
 
-    def forward(self, hidden: paddle.Tensor, embeddings: nn.Layer) -> paddle.Tensor:
-        """[slots, hidden] → [slots, labels]"""
+    def forward(self, hidden: paddle.Tensor, embeddings: nn.Layer = None) -> paddle.Tensor:
+        """[slots, hidden] → [slots, labels]. The word embeddings are needed only while `words` is set."""
         return (
             paddle.matmul(self.features(hidden), self.label_vectors(embeddings), transpose_y=True) + self.bias
         )

@@ -14,7 +14,7 @@ from medcls.inference.prompting import score_prompts
 from medcls.models.backbones import EncoderConfig, read_tokenizer
 from medcls.models.encoder import Encoder, Inputs, encode
 from medcls.models.heads import Head
-from medcls.models.weights import load_weights, save_weights
+from medcls.models.weights import FILE_NAME, load_weights, save_weights
 from medcls.prompts.encoding import Prompter, Prompts
 from medcls.prompts.packing import Batch
 
@@ -28,6 +28,7 @@ class PromptModel(paddle.nn.Layer):
         self.config, self.prompter, self.ops = config, prompter, ops
         self.body, self.head = Encoder(config), head
         self.trimmed = 0
+        self.stored: np.ndarray | None = None  # the file it was loaded from, if memory holds only bf16 copies
 
     def forward(self, inputs: Inputs) -> paddle.Tensor:
         """[slots, labels]"""
@@ -55,7 +56,10 @@ class PromptModel(paddle.nn.Layer):
         return {"encoder": asdict(self.config), "transform": self.head.transform}
 
     def save(self, folder: Path) -> None:
-        save_weights(self, folder)
+        if self.stored is None:
+            save_weights(self, folder)
+        else:
+            self.stored.tofile(folder / FILE_NAME)
         (folder / TOKENIZER_FILE).write_text(self.prompter.tokenizer.to_str(), encoding="utf-8")
 
     @classmethod
@@ -64,5 +68,7 @@ class PromptModel(paddle.nn.Layer):
         config = EncoderConfig(**manifest.network["encoder"])
         head = Head(config, len(manifest.labels), manifest.network["transform"])
         model = cls(config, head, manifest.prompt.prompter(read_tokenizer(folder / TOKENIZER_FILE)), ops)
-        load_weights(model, folder)
+        load_weights(model, folder, ops)
+        if not all(weight._is_initialized() for weight in model.parameters()):
+            model.stored = np.memmap(folder / FILE_NAME, mode="r")  # takes no memory, and outlives deletion
         return model

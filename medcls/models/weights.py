@@ -1,27 +1,24 @@
 """Moving parameters between layers, arrays and safetensors files."""
 
-from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from medcls.compute import paddle
+from medcls.compute import Ops, paddle
 from medcls.errors import MedclsError
 
 FILE_NAME = "model.safetensors"
 
 
+class _Nothing(paddle.nn.initializer.Initializer):
+    def __call__(self, parameter: paddle.Tensor, block: object = None) -> None:
+        pass
+
+
 def unfilled() -> paddle.ParamAttr:
-    """For a weight that is about to be loaded: drawing a hundred million random numbers takes seconds."""
-    return paddle.ParamAttr(initializer=paddle.nn.initializer.Constant())
-
-
-def fill(layer: paddle.nn.Layer, value_of: Callable[[str], np.ndarray]) -> None:
-    """Set every parameter, one at a time."""
-    for name, parameter in layer.named_parameters():
-        parameter.set_value(value_of(name))
+    """For a weight that is about to be loaded: it takes no memory, and no seconds drawing random numbers."""
+    return paddle.ParamAttr(initializer=_Nothing())
 
 
 def save_weights(layer: paddle.nn.Layer, folder: Path) -> None:
@@ -33,13 +30,17 @@ def save_weights(layer: paddle.nn.Layer, folder: Path) -> None:
     path.chmod(folder.stat().st_mode & 0o666)  # safetensors writes files that only their owner can read
 
 
-def load_weights(layer: paddle.nn.Layer, folder: Path) -> None:
-    def read(name: str) -> np.ndarray:
-        # Opened afresh each time: pages of an open file count as memory, doubling the model's.
-        with safe_open(folder / FILE_NAME, "np") as file:
-            return file.get_tensor(name)
-
+def load_weights(layer: paddle.nn.Layer, folder: Path, ops: Ops | None = None) -> None:
+    """With `ops`, the weights of the encoder's products are set for inference alone."""
+    path = folder / FILE_NAME
     try:
-        fill(layer, read)
+        for name, parameter in layer.named_parameters():
+            # Opened afresh each time: pages of an open file count as memory, doubling the model's.
+            with safe_open(path, "np") as file:
+                value = file.get_tensor(name)
+            if ops and ".encoder." in name and value.ndim == 2:
+                ops.set_for_inference(parameter, value)
+            else:
+                parameter.set_value(value)
     except (SafetensorError, AssertionError, ValueError) as error:  # Paddle asserts on a wrong shape
-        raise MedclsError(f"{folder / FILE_NAME} is damaged ({error}). Copy the model again.") from None
+        raise MedclsError(f"{path} is damaged ({error}). Copy the model again.") from None

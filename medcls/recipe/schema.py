@@ -105,4 +105,5 @@ class Recipe(Settings):
         """The settings that shape the model, without where its data lay or which machine trained it."""
         local: dict[str, Any] = dict.fromkeys(("data", "out", "device", "precision"), True)
         local["train"] = {"accumulate", "recompute", "checkpoint_seconds"}
+        local["hsln"] = {"vectors"}
         return self.model_dump(mode="json", exclude=local)

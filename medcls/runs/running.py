@@ -76,6 +76,7 @@ def _run(recipe: Recipe) -> dict[str, Any]:
 def _identity(recipe: Recipe, data: RunData, processes: int) -> dict[str, Any]:
     """What makes two commands the same run: the settings, and the data's content wherever it lies."""
     files = {name: path and sha256(path) for name, path in vars(data.files).items()}
+    files["vectors"] = recipe.hsln.vectors and sha256(recipe.hsln.vectors)
     settings = recipe.data.model_dump(mode="json", exclude={"name", "dir"})
     return recipe.portable() | {"data": settings | files, "processes": processes}
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from medcls import data
 from medcls.data import Document, ReadOptions, Splits
+from medcls.data.labels import label_key
 from medcls.errors import MedclsError
 from medcls.recipe import DataSettings
 
@@ -35,8 +36,8 @@ def load_data(settings: DataSettings, seed: int) -> RunData:
         return data.with_titles(documents, files.titles) if files.titles else documents
 
     train = read(files.train)
-    ignored = {label.casefold() for label in settings.ignore_labels}
-    labels = [label for label in data.label_names(train) if label.casefold() not in ignored]
+    ignored = {label_key(label) for label in settings.ignore_labels}
+    labels = [label for label in data.label_names(train) if label_key(label) not in ignored]
     if ignored:
         train = data.conform_labels(train, labels, settings.ignore_labels)
 

@@ -1,22 +1,35 @@
 """Fills in what a recipe leaves open, from the data and the backbone. Imports no Paddle, so errors come early."""
 
+import logging
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from medcls.data import Document, label_names
+from medcls.data import Document, conform_labels, label_names
 from medcls.errors import MedclsError
 from medcls.models.backbones import Backbone, load_backbone
 from medcls.prompts.template import Template
 from medcls.recipe import Recipe, make_recipe
+
+logger = logging.getLogger(__name__)
 
 BACKBONES = {"zh": "ernie-health-chinese", "en": "microsoft/BiomedNLP-BiomedBERT-base-uncased-abstract"}
 TEMPLATES = {"zh": "{text}的类别是{label}", "en": "{text} This is about {label}."}
 JOINT_TEMPLATE = "{label} {text} {...}"
 FEWEST_STEPS = 100  # a small data set gets more epochs, up to MOST_EPOCHS
 FEWEST_EPOCHS, MOST_EPOCHS = 3, 20
+HSLN_DEFAULTS: dict[str, Any] = {  # its authors' settings
+    "train.lr": 0.003,
+    "train.schedule": "exponential",
+    "train.warmup": 0,
+    "train.weight_decay": 0,
+    "train.clip": 10,
+    "train.dropout": 0.5,
+    "train.batch_size": 40,
+}
+ENCODER_KEYS = ("backbone", "layers", "template", "label_words", "transitions", "freeze", "drop_sentences")
 
 
 @dataclass(frozen=True)
@@ -32,19 +45,25 @@ class Plan:
 
 def make_plan(recipe: Recipe, train: Sequence[Document], dev: Sequence[Document]) -> Plan:
     labels, abstracts, language = label_names(train), train[0].is_abstract, _language(train)
+    dev = conform_labels(dev, labels)
     if not abstracts and (recipe.head == "hsln" or recipe.transitions or recipe.train.drop_sentences):
         raise MedclsError(
             "head=hsln, transitions and train.drop_sentences are for abstracts; these are single texts."
         )
+    given = recipe.model_dump(exclude_none=True, exclude_unset=True)
     if recipe.head == "hsln":
-        backbone, chosen = None, {"train.lr": 0.003, "train.batch_size": 40, "train.dropout": 0.5}
+        backbone, chosen = None, dict(HSLN_DEFAULTS)
+        for part in (given, given.get("train", {})):
+            for key in ENCODER_KEYS:
+                if part.pop(key, None):
+                    logger.warning("HSLN has no use for %s; it is left out.", key)
     else:
         backbone = load_backbone(recipe.backbone or BACKBONES[language])
         chosen = _encoder_defaults(recipe, backbone, abstracts, language)
     if not recipe.train.max_steps:
         batches = math.ceil(len(train) / (recipe.train.batch_size or chosen["train.batch_size"]))
         chosen["train.epochs"] = min(max(FEWEST_EPOCHS, math.ceil(FEWEST_STEPS / batches)), MOST_EPOCHS)
-    return Plan(make_recipe(chosen, recipe.model_dump(exclude_none=True)), backbone, labels, train, dev)
+    return Plan(make_recipe(chosen, given), backbone, labels, train, dev)
 
 
 def _encoder_defaults(recipe: Recipe, backbone: Backbone, abstracts: bool, language: str) -> dict[str, Any]:

@@ -8,13 +8,13 @@ import numpy as np
 
 from medcls.compute import Ops, paddle
 from medcls.data import Document
+from medcls.data.labels import label_key
 from medcls.errors import MedclsError
 from medcls.inference import Manifest, Model, PromptSpec
 from medcls.models.backbones import Backbone
 from medcls.models.encoder import Inputs, encode
 from medcls.models.heads import linear_head, start_from_examples, word_head
 from medcls.models.prompt_model import PromptModel
-from medcls.models.weights import fill
 from medcls.prompts.packing import by_length, pack
 from medcls.prompts.verbalizer import Verbalizer
 from medcls.recipe import Recipe
@@ -47,7 +47,8 @@ def prompt_task(
     else:
         head, wordless = linear_head(config, len(labels), recipe.seed), np.zeros(len(labels), bool)
     network = PromptModel(config, head, spec.prompter(backbone.tokenizer), ops)
-    fill(network.body, lambda name: backbone.weights[name][: 1 if "token_type" in name else None])
+    for name, parameter in network.body.named_parameters():
+        parameter.set_value(backbone.weights[name][: 1 if "token_type" in name else None])
 
     manifest = Manifest(
         kind="prompt",
@@ -70,17 +71,15 @@ def prompt_task(
 
 def _words_of(labels: list[str], given: dict[str, list[str]]) -> dict[str, list[str]]:
     """`label_words` under the data's spelling of each label."""
-    spelling = {label.casefold(): label for label in labels}
-    if strangers := [label for label in given if label.strip().casefold() not in spelling]:
+    spelling = {label_key(label): label for label in labels}
+    if strangers := [label for label in given if label_key(label) not in spelling]:
         if len(strangers) == len(given):
             raise MedclsError(
                 f"label_words names {strangers[0]} and no label of the training data ({', '.join(labels[:5])}…). "
                 "Correct it, or drop it with label_words=null."
             )
         logger.warning("label_words names labels that the training data lacks: %s.", ", ".join(strangers))
-    return {
-        spelling[label.strip().casefold()]: words for label, words in given.items() if label not in strangers
-    }
+    return {spelling[label_key(label)]: words for label, words in given.items() if label not in strangers}
 
 
 def _label_means(task: PromptTask, label_count: int, seed: int) -> np.ndarray:

@@ -4,6 +4,8 @@ Queries, keys and values are flat, [tokens, width]; a head is a strided view tha
 `scratch` is [threads, 2, the most queries × keys of any sequence].
 """
 
+from typing import Any
+
 import numpy as np
 from numba import get_thread_id, prange
 from numpy import ndarray as Array
@@ -19,12 +21,19 @@ def _at(x: Array, row: int, column: int) -> int:
     return x[row, column:].ctypes.data
 
 
+@inline
+def _in_order(bits: Any) -> Any:
+    """A float's bits as an integer that sorts as the float does; and back again."""
+    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+
+
 @serial
 def _softmax(scores: Array) -> None:
     for row in range(len(scores)):
-        highest, total = f32(-1e30), f32(0)
+        top = np.int32(-(2**31))  # a maximum of integers compiles to vector code; one of floats does not
         for i in range(scores.shape[1]):
-            highest = scores[row, i] if scores[row, i] > highest else highest
+            top = max(top, _in_order(f32(scores[row, i]).view(np.int32)))
+        highest, total = np.int32(_in_order(top)).view(np.float32), f32(0)
         for i in range(scores.shape[1]):
             value = exp(scores[row, i] - highest)
             scores[row, i] = value

@@ -22,6 +22,8 @@ class _Owner:
 
 
 def view(tensor: paddle.Tensor) -> np.ndarray:
+    if not tensor._is_initialized():  # a weight that is kept in bf16 alone
+        return np.empty(0, np.float32)
     return np.asarray(_Owner(tensor if tensor.is_contiguous() else tensor.contiguous()))
 
 

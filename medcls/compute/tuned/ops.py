@@ -37,6 +37,11 @@ class TunedOps(PlainOps):
     def weights_changed(self) -> None:
         self._halves.clear()
 
+    def set_for_inference(self, weight: paddle.Tensor, value: np.ndarray) -> None:
+        if list(value.shape) != list(weight.shape):
+            raise ValueError(f"{value.shape} values for a weight of {weight.shape}")
+        self._halves[weight.name] = functions.narrow(np.array(value, np.float32))  # fp32 is never kept
+
     def _unpack(self, *layers: paddle.nn.Linear) -> tuple[list[np.ndarray], list[paddle.Tensor]]:
         parameters = [parameter for layer in layers for parameter in (layer.weight, layer.bias)]
         for weight in parameters[::2]:

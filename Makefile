@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# cu126 still has kernels for the V100; CUDA 13 does not.
+CUDA ?= cu126
+
+.PHONY: setup setup-gpu demo demo-abstracts test
+
+setup: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml setup.py
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+# The two builds of Paddle share a folder, so the GPU one is fetched first and the CPU one leaves before it goes in.
+setup-gpu: setup
+	$(BIN)/python -m pip download --dest $(VENV)/wheels paddlepaddle-gpu==3.3.1 \
+		--index-url https://www.paddlepaddle.org.cn/packages/stable/$(CUDA)/
+	$(BIN)/python -m pip uninstall --yes paddlepaddle paddlepaddle-gpu
+	$(BIN)/python -m pip install --no-index --find-links $(VENV)/wheels paddlepaddle-gpu==3.3.1
+	$(BIN)/python -m pip install --quiet --editable '.[dev,gpu]'
+	rm -r $(VENV)/wheels
+
+demo: setup
+	$(BIN)/medcls run demo
+	$(BIN)/medcls predict runs/demo medcls/samples/queries_new.txt
+
+demo-abstracts: setup
+	$(BIN)/medcls run demo_abstracts
+	$(BIN)/medcls predict runs/demo_abstracts medcls/samples/abstracts_new.txt --overwrite -o runs/abstracts.html
+
+test: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q

@@ -1,0 +1,7 @@
+# medcls run demo
+# A few minutes on a laptop: the mts head on a small model-written sample of patient queries.
+backbone: google-bert/bert-base-chinese
+head: mts
+template: "{text}的意图是{label}"
+data:
+  name: sample_queries

@@ -1,0 +1,26 @@
+# medcls run own_data data.train=my.xlsx
+# For your own labelled file: run it as it is, or copy it and uncomment what you need. docs/recipes.md has every key.
+
+data:
+  train:                      # .xlsx, .csv, .tsv, .json or .jsonl, with a text column and a label column
+  # dev: dev.xlsx             # chooses the best epoch and calibrates the scores
+  # test: test.xlsx           # only ever scored; with no dev or test, a fifth of train is held out for the scores
+  # text_column: 主诉          # found from the names and the content, unless that is ambiguous
+  # label_column: 科室
+  # encoding: gbk             # for a CSV saved by Chinese Excel
+
+# Chinese text gets ERNIE-Health and English text PubMedBERT, each with a template in its language.
+# backbone: google-bert/bert-base-chinese
+# template: "{text}应该挂{label}"
+
+# A label is its own word. Codes such as 01 or K35 start from their examples, unless you give them words.
+# label_words:
+#   K35: 阑尾炎
+#   心内科: [心脏, 血压]
+
+# train:
+#   epochs: 5
+#   lr: 5e-5
+#   freeze: 6                 # train only the layers above the sixth: about twice as fast
+
+# out: runs/my_model

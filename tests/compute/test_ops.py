@@ -1,0 +1,134 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from medcls import MedclsError
+from medcls.compute import AdamStep, Dropout, Ops, choose_ops, device, paddle
+from medcls.compute.framework import processor_flags
+
+needs_bf16 = pytest.mark.skipif(
+    "avx512_bf16" not in processor_flags(), reason="no tuned path on this processor"
+)
+PATHS = ["fp32", pytest.param("auto", marks=needs_bf16)]
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).standard_normal(shape, np.float32)
+
+
+@needs_bf16
+def test_the_tuned_path_is_the_default_and_gives_way_when_it_disagrees(monkeypatch, caplog):
+    assert type(choose_ops("cpu")).__name__ == "TunedOps"
+    monkeypatch.setattr("medcls.compute.tuned.functions.matmul", lambda a, b, out, add=False: out)
+    monkeypatch.setattr(device, "_tuned_kernels_work", device._tuned_kernels_work.__wrapped__)
+    assert type(choose_ops("cpu")) is Ops
+    assert "disagree" in caplog.text
+
+
+def test_a_processor_without_bf16_gets_plain_paddle(monkeypatch):
+    monkeypatch.setattr(device, "processor_flags", lambda: frozenset({"avx2"}))
+    monkeypatch.setattr(device, "_tuned_kernels_work", device._tuned_kernels_work.__wrapped__)
+    assert type(choose_ops("cpu")) is Ops
+
+
+@pytest.mark.parametrize("precision", PATHS)
+def test_adamw_follows_paddles_own(precision):
+    ops = choose_ops("cpu", precision)
+    with ops.session():
+        ours, theirs = (paddle.create_parameter([70, 90], "float32") for _ in range(2))
+        theirs.set_value(ours.numpy())
+        moments = paddle.zeros_like(ours), paddle.zeros_like(ours)
+        reference = paddle.optimizer.AdamW(0.01, parameters=[theirs], weight_decay=0.1)
+        for number in range(1, 5):
+            gradient = normal(70, 90, seed=number)
+            ours.grad, theirs.grad = paddle.to_tensor(gradient), paddle.to_tensor(gradient / 2)
+            assert float(ops.norm([ours.grad, ours.grad])) == pytest.approx(
+                2**0.5 * np.linalg.norm(gradient), 1e-4
+            )
+            ops.adamw(ours, *moments, 0.1, AdamStep(0.01, number, paddle.full([], 0.5)))
+            reference.step()
+    assert np.allclose(ours.numpy(), theirs.numpy(), atol=1e-6)
+
+
+@pytest.mark.parametrize("precision", PATHS)
+@pytest.mark.parametrize("operation", ["attend", "add_norm"])
+def test_gradients_under_dropout_match_finite_differences(precision, operation):
+    ops, dropout = choose_ops("cpu", precision), Dropout(0.3, seed=5)
+    with ops.session():
+        rows, norm = ops.rows(np.array([0, 9, 40])), paddle.nn.LayerNorm(16)
+
+        def loss(a, b, c):
+            attending = operation == "attend"
+            out = (
+                ops.attend(a, b, c, rows, rows, 2, dropout)
+                if attending
+                else ops.add_norm(a + c, b, norm, dropout)
+            )
+            return (out * paddle.to_tensor(normal(40, 16, seed=9))).sum()
+
+        point, direction = normal(3, 40, 16), normal(3, 40, 16, seed=1)
+        tensors = [paddle.to_tensor(values, stop_gradient=False) for values in point]
+        loss(*tensors).backward()
+        ahead, behind = (
+            float(loss(*map(paddle.to_tensor, point + step * direction))) for step in (0.01, -0.01)
+        )
+    slope = (np.stack([tensor.grad.numpy() for tensor in tensors]) * direction).sum()
+    assert slope == pytest.approx((ahead - behind) / 0.02, rel=0.01)
+
+
+@pytest.mark.parametrize("precision", PATHS)
+def test_dropout_drops_its_share_independently_and_keeps_the_mean(precision):
+    ops = choose_ops("cpu", precision)
+    with ops.session():
+        zeros, rows = paddle.zeros([256, 128]), ops.rows(np.array([0, 128, 256]))
+        identity = paddle.eye(128).tile([2, 1])  # as values, it shows the attention weights themselves
+        first, second = (
+            ops.attend(zeros, zeros, identity, rows, rows, 1, Dropout(0.25, s)).numpy() for s in (1, 2)
+        )
+    assert first.sum(1).mean() == pytest.approx(1, abs=0.02)
+    assert (first == 0).mean() == pytest.approx(0.25, abs=0.01)
+    for one, other in ((first, second), (first[:128], first[128:]), (first[1:], first[:-1])):
+        assert abs(np.corrcoef(one.ravel(), other.ravel())[0, 1]) < 0.03
+
+
+@pytest.mark.parametrize(("capability", "expected"), [((6, 0), "fp32"), ((7, 0), "fp16"), ((8, 0), "bf16")])
+def test_a_card_is_chosen_with_the_precision_it_has(monkeypatch, capability, expected):
+    monkeypatch.setattr(paddle, "is_compiled_with_cuda", lambda: True)
+    monkeypatch.setattr(paddle.device.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(paddle.device.cuda, "get_device_capability", lambda card: capability)
+    monkeypatch.setenv("FLAGS_selected_gpus", "1")
+    assert (choose_ops().device, choose_ops().precision) == ("gpu:1", expected)
+
+
+def test_a_card_with_the_cpu_build_is_pointed_out(monkeypatch, tmp_path, caplog):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'GPU 0: Tesla V100'\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(paddle, "is_compiled_with_cuda", lambda: False)
+    assert choose_ops(precision="fp32").device == "cpu"
+    assert "make setup-gpu" in caplog.text
+    with pytest.raises(MedclsError, match="make setup-gpu"):
+        choose_ops("gpu")
+
+
+def test_running_out_of_memory_names_the_settings():
+    with pytest.raises(MedclsError, match=r"train\.accumulate"), Ops().session():
+        paddle.empty([2**50])
+
+
+def test_the_host_programs_settings_are_left_alone(checkpoint):
+    program = f"""
+import logging, os, sys
+import medcls
+assert not {{"paddle", "numpy"}} & set(sys.modules)
+import numpy, sklearn.base
+def settings():
+    return dict(os.environ), logging.root.handlers[:], logging.root.level, numpy.random.get_state()[1].tolist()
+before = settings()
+medcls.Classifier({checkpoint()!r}, epochs=1).fit(["头痛", "发热"], ["甲类", "乙类"]).predict(["咳嗽"])
+assert settings() == before
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

@@ -1,0 +1,1 @@
+"""medcls against its peers on the same data; see docs/performance.md."""

@@ -1,0 +1,39 @@
+"""medcls with its defaults, fine-tuning a linear head so that its work is the peers' work."""
+
+from pathlib import Path
+
+import medcls
+from medcls.compute import choose_ops
+from medcls.data import Document
+from medcls.recipe import make_recipe
+from medcls.training.defaults import make_plan
+from medcls.training.loop import train as run_loop
+from medcls.training.setup import prompt_task
+from tools.benchmark.job import Job, serve, warm_rate
+
+
+def train(job: Job) -> dict[str, object]:
+    documents = [
+        Document("", (text,), (str(label),)) for text, label in zip(job.texts, job.labels, strict=True)
+    ]
+    model = {"backbone": job.backbone, "layers": job.layers, "head": "linear", "max_length": job.max_length}
+    recipe = make_recipe(model, {"train": {"batch_size": job.batch_size, "epochs": 1, "lr": job.lr}})
+    plan, ops = make_plan(recipe, documents, []), choose_ops()
+    assert plan.backbone
+    with ops.session():
+        task = prompt_task(plan.recipe, plan.backbone, documents, plan.labels, ops)
+        result = warm_rate(
+            lambda: run_loop(task, plan.recipe.train, job.seed, ops, None, None), len(documents)
+        )
+        task.finish()
+    task.model.save(Path(job.folder))
+    return result
+
+
+def predict(job: Job) -> dict[str, object]:
+    classifier = medcls.load(job.folder)
+    return warm_rate(lambda: classifier.predict(job.test_texts), len(job.test_texts))
+
+
+if __name__ == "__main__":
+    serve(train=train, predict=predict)
