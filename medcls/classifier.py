@@ -27,8 +27,8 @@ TRAIN_KEYS = ("epochs", "lr", "batch_size")
 class Classifier(ClassifierMixin, BaseEstimator):
     """Classifies texts, or each sentence of abstracts.
 
-    Each parameter is the recipe key of that name, and None chooses it from the data. `settings` takes any other
-    key outside `data`, such as `{"train.freeze": 6}`.
+    Each parameter is the recipe key of that name, and None chooses it from the data. `settings` takes
+    any other key outside `data`, such as `{"train.freeze": 6}`.
     """
 
     def __init__(
@@ -132,7 +132,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         if "model_" in state:
             with tempfile.TemporaryDirectory() as scratch:
                 for name, content in state["model_"].items():
@@ -169,7 +169,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 def load(folder: str | Path, *, device: str = "auto", precision: str = "auto") -> Classifier:
     """Open a run folder or a saved model. Nothing in the folder is executed."""
     model = load_model(Path(folder).expanduser(), device, precision)
-    settings = model.manifest.recipe | {"device": device, "precision": precision}
+    settings: dict[str, Any] = model.manifest.recipe | {"device": device, "precision": precision}
     settings["train"] = dict(settings["train"])
     given = {key: settings.pop(key) for key in MODEL_KEYS} | {
         key: settings["train"].pop(key) for key in TRAIN_KEYS

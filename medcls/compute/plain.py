@@ -1,4 +1,4 @@
-"""The encoder's few operations in ordinary Paddle: the path of GPUs, untuned processors and export."""
+"""The models' few operations in ordinary Paddle: the path of GPUs, untuned processors and export."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -12,6 +12,7 @@ from medcls.prompts.packing import Grid
 
 F = paddle.nn.functional
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+FORGET_BIAS = 1.0  # added to an LSTM's forget gate, so that a new network remembers
 OUT_OF_MEMORY = (
     "Out of memory. In training, raise train.accumulate (the same batch in more, smaller passes) or set "
     "train.recompute=true; a lower max_length helps too."
@@ -70,7 +71,7 @@ class PlainOps:
         """Call after setting parameters by any means but `adamw`."""
 
     def set_for_inference(self, weight: paddle.Tensor, value: np.ndarray) -> None:
-        """Set a weight that will only ever pass through `linear` and `feed_forward`, and never be read back."""
+        """Set a weight that only `linear` and `feed_forward` will use, and nothing will read back."""
         weight.set_value(value)
 
     def rows(self, starts: np.ndarray) -> Any:
@@ -107,14 +108,33 @@ class PlainOps:
         width = query.shape[1]
 
         def pad(x: paddle.Tensor, rows: Grid) -> paddle.Tensor:  # → [batch, heads, length, head width]
-            shape = [rows.tokens.shape[0], -1, heads, width // heads]
-            return paddle.gather(x, rows.tokens.flatten()).reshape(shape).transpose([0, 2, 1, 3])
+            padded = paddle.gather_nd(x, rows.tokens.unsqueeze(-1))
+            return padded.reshape([0, 0, heads, width // heads]).transpose([0, 2, 1, 3])
 
         query = query * (width // heads) ** -0.5  # before the product, which could overflow fp16
         scores = paddle.matmul(pad(query, query_rows), pad(key, key_rows), transpose_y=True)
         weights = F.softmax(scores + key_rows.mask.astype(scores.dtype))
         context = self.dropout(weights, dropout) @ pad(value, key_rows)
         return paddle.gather(context.transpose([0, 2, 1, 3]).reshape([-1, width]), query_rows.cells)
+
+    def lstm(
+        self, rows: np.ndarray, starts: np.ndarray, entering: paddle.Tensor, loop: paddle.Tensor
+    ) -> paddle.Tensor:
+        """One direction of an LSTM, whose step t visits `rows[starts[t] : starts[t + 1]]`.
+
+        `entering` [tokens, 4 × width] is the inputs' share of the gates: input, forget, candidate, output.
+        """
+        sizes = np.diff(starts).tolist()
+        hidden = cell = paddle.zeros([sizes[0], loop.shape[0]])
+        outputs = []
+        for gates in paddle.gather(entering, paddle.to_tensor(rows)).split(sizes):
+            if (size := gates.shape[0]) < hidden.shape[0]:
+                hidden, cell = hidden[:size], cell[:size]
+            gates = gates.astype("float32") + (hidden @ loop).astype("float32")
+            admit, forget, candidate, emit = gates.chunk(4, axis=1)
+            cell = (forget + FORGET_BIAS).sigmoid() * cell + admit.sigmoid() * candidate.tanh()
+            outputs.append(hidden := emit.sigmoid() * cell.tanh())
+        return paddle.gather(paddle.concat(outputs), paddle.to_tensor(np.argsort(rows)))
 
     def dropout(self, x: paddle.Tensor, dropout: Dropout) -> paddle.Tensor:
         if not dropout.rate:

@@ -14,7 +14,8 @@ from medcls.errors import MedclsError
 def to_documents(texts: Iterable[Any], abstracts: bool) -> Iterator[Document]:
     """With `abstracts`, a string is split into sentences, and a list is taken as its sentences."""
     for index, text in enumerate(_column(texts, "texts")):
-        origin, headings = f"texts[{index}]", ()
+        origin = f"texts[{index}]"
+        headings: tuple[str, ...] = ()
         if _is_missing(text):
             segments: tuple[str, ...] = ()
         elif isinstance(text, str):
@@ -33,7 +34,8 @@ def labelled_documents(texts: Iterable[Any], labels: Iterable[Any]) -> tuple[lis
         raise MedclsError(
             f"There are {len(texts)} texts and {len(labels)} labels; each text needs one label."
         )
-    abstracts, documents, values = _is_list(labels[0]), [], {}
+    abstracts, documents = _is_list(labels[0]), []
+    values: dict[str, Any] = {}
     for document, label in zip(to_documents(texts, abstracts), labels, strict=True):
         given = list(label) if _is_list(label) else [label]
         if not document.segments or any(map(_is_missing, given)):

@@ -30,8 +30,8 @@ class Inputs(NamedTuple):
         return cls(tokens, positions, slots, ops.rows(batch.starts), ops.rows(batch.slot_starts))
 
 
-class Encoder(nn.Layer):
-    """The layers of PaddleNLP's BERT and ELECTRA, under their names, without the seconds that its import takes."""
+class Encoder(paddle.nn.Layer):
+    """The layers of PaddleNLP's BERT and ELECTRA, under their names, without its slow import."""
 
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
@@ -47,7 +47,7 @@ class Encoder(nn.Layer):
         )
         if narrow != width:
             self.embeddings_project = nn.Linear(narrow, width)
-        self.encoder = nn.Layer()
+        self.encoder = paddle.nn.Layer()
         self.encoder.layers = nn.LayerList(
             nn.TransformerEncoderLayer(
                 width,
@@ -63,14 +63,14 @@ class Encoder(nn.Layer):
         )
 
 
-def encode(model: nn.Layer, inputs: Inputs, ops: Ops, noise: Noise = None) -> paddle.Tensor:
+def encode(model: paddle.nn.Layer, inputs: Inputs, ops: Ops, noise: Noise = None) -> paddle.Tensor:
     """[slots, hidden]"""
     return transform(
         model.encoder.layers, embed(model, inputs, ops, noise), inputs, ops, noise, to_slots=True
     )
 
 
-def embed(model: nn.Layer, inputs: Inputs, ops: Ops, noise: Noise = None) -> paddle.Tensor:
+def embed(model: paddle.nn.Layer, inputs: Inputs, ops: Ops, noise: Noise = None) -> paddle.Tensor:
     """[tokens, hidden]"""
     tables = model.embeddings
     places = F.embedding(
@@ -82,7 +82,7 @@ def embed(model: nn.Layer, inputs: Inputs, ops: Ops, noise: Noise = None) -> pad
 
 
 def transform(
-    layers: Sequence[nn.Layer],
+    layers: Sequence[paddle.nn.Layer],
     hidden: paddle.Tensor,
     inputs: Inputs,
     ops: Ops,
@@ -110,7 +110,12 @@ def transform(
 
 
 def _layer(
-    layer: nn.Layer, inputs: Inputs, ops: Ops, dropouts: list[Dropout], at_slots: bool, hidden: paddle.Tensor
+    layer: paddle.nn.Layer,
+    inputs: Inputs,
+    ops: Ops,
+    dropouts: list[Dropout],
+    at_slots: bool,
+    hidden: paddle.Tensor,
 ) -> paddle.Tensor:
     attention, query_rows = layer.self_attn, inputs.rows
     if at_slots:  # every token is still attended to, but only the slots ask

@@ -35,8 +35,8 @@ PREFIXES = {
 class ErnieHealth:
     """Replaced-token detection (RTD) and multi-token selection (MTS), from any BERT-shaped backbone.
 
-    `heads` names the pretrained heads that the checkpoint holds. Without "mts", candidates are scored by their
-    input embeddings, which is the paper's equation 2. `discriminator` is PaddleNLP's own model.
+    `heads` names the pretrained heads that the checkpoint holds. Without "mts", candidates are scored by
+    their input embeddings, which is the paper's equation 2. `discriminator` is PaddleNLP's own model.
     """
 
     def __init__(self, backbone: str | Path = "ernie-health-chinese", *, device: str = "auto") -> None:
@@ -94,7 +94,7 @@ class ErnieHealth:
     def select(
         self, texts: Iterable[str], words: Sequence[str], template: str = "{text}的意图是{label}"
     ) -> np.ndarray:
-        """[texts, words]: MTS logits at the template's [UNK] slot, which counts as replaced whatever RTD says."""
+        """[texts, words]: MTS logits at the [UNK] slot, which counts as replaced whatever RTD says."""
         tokenizer, special = self.backbone.tokenizer, self.backbone.special
         verbalizer = Verbalizer.build(words, {word: [word] for word in words}, tokenizer, special["unk"])
         special = special | {"slot": special["unk"]}

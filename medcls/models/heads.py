@@ -15,7 +15,7 @@ nn = paddle.nn
 Transform = Literal["mts", "mlm"] | None  # the pretraining head whose first layers are reused
 
 
-class Head(nn.Layer):
+class Head(paddle.nn.Layer):
     def __init__(self, config: EncoderConfig, label_count: int, transform: Transform) -> None:
         super().__init__()
         self.transform = transform
@@ -32,19 +32,19 @@ class Head(nn.Layer):
             hidden = nn.functional.gelu(self.dense(hidden))
         return hidden if self.norm is None else self.norm(hidden)
 
-    def label_vectors(self, embeddings: nn.Layer) -> paddle.Tensor:
+    def label_vectors(self, embeddings: paddle.nn.Layer) -> paddle.Tensor:
         if self.words is None:
             return self.vectors
         tokens, weights = self.words
         return weights @ embeddings(tokens)
 
-    def forward(self, hidden: paddle.Tensor, embeddings: nn.Layer = None) -> paddle.Tensor:
+    def forward(self, hidden: paddle.Tensor, embeddings: paddle.nn.Layer = None) -> paddle.Tensor:
         """[slots, hidden] → [slots, labels]. The word embeddings are needed only while `words` is set."""
         return (
             paddle.matmul(self.features(hidden), self.label_vectors(embeddings), transpose_y=True) + self.bias
         )
 
-    def fold(self, embeddings: nn.Layer) -> None:
+    def fold(self, embeddings: paddle.nn.Layer) -> None:
         """Fix the label vectors as they now stand, so that a saved model needs no label words."""
         self.vectors.set_value(self.label_vectors(embeddings).detach())
         self.words = None
@@ -68,7 +68,7 @@ def find_transform(backbone: Backbone, kind: Literal["mts", "mlm"]) -> Transform
 
 
 def word_head(backbone: Backbone, kind: Literal["mts", "mlm"], verbalizer: Verbalizer, tie: bool) -> Head:
-    """Scores the label words as pretraining would. Untied, each label's vector starts there and trains alone."""
+    """Scores the label words as pretraining would. Untied, the vectors start there and train alone."""
     weights, transform = backbone.weights, find_transform(backbone, kind)
     head = Head(backbone.config, len(verbalizer.weights), transform)
     if transform:

@@ -48,7 +48,8 @@ class Prompter:
 
     def tokenise(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
         """All the tokens end to end, and each text's offset."""
-        tokens, lengths, limit = [np.empty(0, np.int32)], [], self.max_length
+        tokens, limit = [np.empty(0, np.int32)], self.max_length
+        lengths: list[int] = []
         remaining = (self.space + text[: LONGEST_TOKEN * limit] if text else "" for text in texts)
         while chunk := list(islice(remaining, 4096)):
             ids = [spelt[:limit] for spelt in self._ids(chunk)]

@@ -28,7 +28,7 @@ class Template:
 
     @classmethod
     def parse(cls, source: str, *, needs_slot: bool = True) -> "Template":
-        """Read `{text}的意图是{label}`. Without `{label}`, which only fine-tuning allows, [CLS] is the slot."""
+        """Read `{text}的意图是{label}`. Without `{label}`, as in fine-tuning, [CLS] is the slot."""
         joint = source.rstrip().endswith(REPEAT)
         body = source.rstrip().removesuffix(REPEAT).rstrip()
         try:

@@ -34,7 +34,7 @@ def write_json(path: Path, value: Any) -> None:
 
 @contextmanager
 def claim(folder: Path, identity: Mapping[str, Any]) -> Iterator[None]:
-    """Hold `folder` for the run that `identity` describes. A folder with anything else in it is left alone."""
+    """Hold `folder` for the run that `identity` describes. One with anything else in it is left alone."""
     _check_owner(folder, identity)  # before the lock file is made in it
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK)
@@ -77,7 +77,7 @@ def _check_owner(folder: Path, identity: Mapping[str, Any]) -> None:
 
 
 def _flat(identity: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in identity.items():
         if isinstance(value, dict) and key != "label_words":
             flat |= {f"{key}.{inner}": item for inner, item in value.items()}

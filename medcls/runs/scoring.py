@@ -62,4 +62,5 @@ def summary(metrics: dict[str, Any]) -> str:
     split = "" if metrics["split"] == "given" else f", {metrics['split']}"
     trimmed = f", {metrics['trimmed']} trimmed" if metrics["trimmed"] else ""
     model = metrics["backbone"] or metrics["head"]
-    return f"{scores}\n{metrics['count']:,} labels of {metrics['file']}{split}{trimmed}; {model}, seed {metrics['seed']}"
+    source = f"{metrics['count']:,} labels of {metrics['file']}{split}{trimmed}"
+    return f"{scores}\n{source}; {model}, seed {metrics['seed']}"

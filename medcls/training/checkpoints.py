@@ -65,5 +65,5 @@ class Checkpoints:
                 return History(**json.loads(archive.read("history.json")))
         except (zipfile.BadZipFile, KeyError, ValueError, FileNotFoundError) as error:
             raise MedclsError(
-                f"The checkpoint {self._path(step)} is damaged ({error}). Delete {self.folder} to train afresh."
+                f"{self._path(step)} is damaged ({error}). Delete {self.folder} to train afresh."
             ) from None

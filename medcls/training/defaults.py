@@ -1,4 +1,4 @@
-"""Fills in what a recipe leaves open, from the data and the backbone. Imports no Paddle, so errors come early."""
+"""Fills in what a recipe leaves open, from the data and the backbone. Imports no Paddle."""
 
 import logging
 import math

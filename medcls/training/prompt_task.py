@@ -70,7 +70,7 @@ class PromptTask:
         for index in indices:
             segments = np.arange(*self.prompts.spans[self.labelled[index]])
             if self.settings.drop_sentences:
-                # Each abstract loses its own share, from none to twice the setting, so whole ones are seen too.
+                # Each abstract loses its own share, up to twice the setting, so whole ones are seen too.
                 kept = noise.random(len(segments)) >= noise.uniform(0, 2 * self.settings.drop_sentences)
                 segments = segments[kept] if kept.any() else segments
             examples.append(Example(index, self.prompts.build(segments)))

@@ -75,7 +75,7 @@ def _words_of(labels: list[str], given: dict[str, list[str]]) -> dict[str, list[
     if strangers := [label for label in given if label_key(label) not in spelling]:
         if len(strangers) == len(given):
             raise MedclsError(
-                f"label_words names {strangers[0]} and no label of the training data ({', '.join(labels[:5])}…). "
+                f"label_words names {strangers[0]} and none of the labels ({', '.join(labels[:5])}…). "
                 "Correct it, or drop it with label_words=null."
             )
         logger.warning("label_words names labels that the training data lacks: %s.", ", ".join(strangers))

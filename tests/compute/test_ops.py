@@ -125,7 +125,7 @@ import medcls
 assert not {{"paddle", "numpy"}} & set(sys.modules)
 import numpy, sklearn.base
 def settings():
-    return dict(os.environ), logging.root.handlers[:], logging.root.level, numpy.random.get_state()[1].tolist()
+    return dict(os.environ), logging.root.handlers[:], logging.root.level, numpy.random.get_state()[2]
 before = settings()
 medcls.Classifier({checkpoint()!r}, epochs=1).fit(["头痛", "发热"], ["甲类", "乙类"]).predict(["咳嗽"])
 assert settings() == before

@@ -93,7 +93,7 @@ def rates(
 
 @app.command()
 def race(data: Data = None, torch_python: Python = sys.executable, seed: int = 42) -> None:
-    """kuake_qic_fast against PyTorch with the paper's settings, from start-up to scores on KUAKE-QIC_dev.json."""
+    """kuake_qic_fast against PyTorch with the paper's settings, from start-up to scores on dev."""
     with tempfile.TemporaryDirectory() as out:
         overrides = [f"backbone={BACKBONE}", f"data.dir={data / 'kuake_qic' if data else ''}", f"seed={seed}"]
         start = time.perf_counter()
@@ -104,9 +104,8 @@ def race(data: Data = None, torch_python: Python = sys.executable, seed: int = 4
     job, truth = whole_job("queries", data)
     peer = run("pytorch", replace(job, seed=seed), torch_python)
     accuracy = sum(a == b for a, b in zip(peer["predicted"], truth, strict=True)) / len(truth)
-    print(
-        f"PyTorch: {peer['seconds']:.0f} s, accuracy {accuracy:.4f}; medcls is {peer['seconds'] / seconds:.2f}× sooner"
-    )
+    print(f"PyTorch: {peer['seconds']:.0f} s, accuracy {accuracy:.4f}")
+    print(f"medcls is {peer['seconds'] / seconds:.2f}× sooner")
 
 
 app()

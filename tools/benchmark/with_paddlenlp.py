@@ -1,4 +1,4 @@
-"""Stock PaddleNLP as its CBLUE example trains: shuffled padded batches, fp32, AdamW, Paddle's own defaults."""
+"""Stock PaddleNLP as its CBLUE example trains: shuffled padded batches, fp32, AdamW, Paddle's defaults."""
 
 import time
 

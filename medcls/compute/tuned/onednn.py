@@ -16,7 +16,19 @@ _library = ctypes.CDLL(str(_LIBRARIES / "libdnnl.so.3"))
 # oneDNN's GEMM calls compile nothing per shape, so token counts need no rounding.
 _size, _address, _float = ctypes.c_int64, ctypes.c_void_p, ctypes.c_float
 _gemm = _library.dnnl_gemm_bf16bf16f32
-_gemm.argtypes = [*[ctypes.c_char] * 2, *[_size] * 3, _float, *[_address, _size] * 2, _float, _address, _size]
+_operand = _address, _size  # a matrix, and the step between its rows
+_gemm.argtypes = (
+    ctypes.c_char,
+    ctypes.c_char,
+    _size,
+    _size,
+    _size,
+    _float,
+    *_operand,
+    *_operand,
+    _float,
+    *_operand,
+)
 
 # The fp32 product, for use inside Numba kernels: (N|T, N|T, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc).
 llvmlite.binding.add_symbol("dnnl_sgemm", ctypes.cast(_library.dnnl_sgemm, _address).value)

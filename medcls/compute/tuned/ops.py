@@ -9,8 +9,8 @@ import numba
 import numpy as np
 
 from medcls.compute.framework import paddle, thread_count, whole_machine
-from medcls.compute.plain import BETA1, BETA2, EPSILON, AdamStep, Dropout, PlainOps
-from medcls.compute.tuned import functions, kernels
+from medcls.compute.plain import BETA1, BETA2, EPSILON, FORGET_BIAS, AdamStep, Dropout, PlainOps
+from medcls.compute.tuned import functions, kernels, lstm
 from medcls.compute.tuned.functions import apply
 from medcls.compute.tuned.memory import view
 
@@ -80,6 +80,11 @@ class TunedOps(PlainOps):
     ) -> paddle.Tensor:
         return apply(partial(functions.attend, query_rows, key_rows, heads, dropout), query, key, value)[0]
 
+    def lstm(
+        self, rows: np.ndarray, starts: np.ndarray, entering: paddle.Tensor, loop: paddle.Tensor
+    ) -> paddle.Tensor:
+        return apply(partial(lstm.recur, rows, starts, FORGET_BIAS), entering, loop)[0]
+
     def norm(self, gradients: list[paddle.Tensor]) -> paddle.Tensor:
         total = 0.0
         for gradient in gradients:
@@ -108,4 +113,4 @@ def agrees_with_plain() -> bool:
             x, key, value = map(paddle.to_tensor, values[1:])
             (query,), rows = ops.linear(x, paddle.nn.Linear(32, 32, fill)), ops.rows(np.array([0, 5, 32]))
             results.append(ops.attend(query, key, value, rows, rows, 2, Dropout()).numpy())
-    return np.allclose(*results, atol=0.02)
+    return np.allclose(results[0], results[1], atol=0.02)

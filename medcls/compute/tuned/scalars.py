@@ -48,7 +48,7 @@ def gelu(x: Any) -> tuple[Any, Any]:
 
 @inline
 def dropout_factor(key: Any, index: Any, rate: Any) -> Any:
-    """0 or 1 / (1 - rate), from a hash of the position: the backward pass redraws masks, never stores them."""
+    """0 or 1 / (1 - rate), from a hash of the position, so that the backward pass can redraw the mask."""
     bits = u32(u32(key) + u32(index) * u32(0x9E3779B1))
     bits = u32((bits ^ (bits >> u32(16))) * u32(0x85EBCA6B))
     bits = u32((bits ^ (bits >> u32(13))) * u32(0xC2B2AE35))

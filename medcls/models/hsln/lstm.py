@@ -1,6 +1,5 @@
 """A bidirectional LSTM over sequences that lie end to end, so that nothing is computed on padding."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +7,6 @@ import numpy as np
 from medcls.compute import Ops, paddle
 from medcls.models.weights import unfilled
 from medcls.prompts.packing import offsets
-
-FORGET_BIAS = 1.0  # added to the forget gate, so that a new network remembers
 
 
 class Steps(NamedTuple):
@@ -39,27 +36,7 @@ class BiLstm(paddle.nn.Layer):
 
     def forward(self, x: paddle.Tensor, lengths: np.ndarray, ops: Ops) -> paddle.Tensor:
         """[rows, inputs] → [rows, 2 × width]"""
-        recur = _recur_fused if ops.precision == "bf16" and not ops.on_gpu else _recur
         directions = zip(Steps.both_ways(lengths), ops.linear(x, *self.entries), self.loops, strict=True)
-        return paddle.concat([recur(*direction) for direction in directions], axis=1)
-
-
-def _recur(steps: Steps, entering: paddle.Tensor, loop: paddle.Tensor) -> paddle.Tensor:
-    sizes = np.diff(steps.starts).tolist()
-    hidden = cell = paddle.zeros([sizes[0], loop.shape[0]])
-    outputs = []
-    for gates in paddle.gather(entering, paddle.to_tensor(steps.rows)).split(sizes):
-        if (size := gates.shape[0]) < hidden.shape[0]:
-            hidden, cell = hidden[:size], cell[:size]
-        gates = gates.astype("float32") + (hidden @ loop).astype("float32")
-        admit, forget, candidate, emit = gates.chunk(4, axis=1)
-        cell = (forget + FORGET_BIAS).sigmoid() * cell + admit.sigmoid() * candidate.tanh()
-        outputs.append(hidden := emit.sigmoid() * cell.tanh())
-    return paddle.gather(paddle.concat(outputs), paddle.to_tensor(np.argsort(steps.rows)))
-
-
-def _recur_fused(steps: Steps, entering: paddle.Tensor, loop: paddle.Tensor) -> paddle.Tensor:
-    from medcls.compute.tuned.functions import apply  # these need Numba and oneDNN
-    from medcls.models.hsln.fused import recur
-
-    return apply(partial(recur, *steps, FORGET_BIAS), entering, loop)[0]
+        return paddle.concat(
+            [ops.lstm(*steps, entering, loop) for steps, entering, loop in directions], axis=1
+        )

@@ -6,7 +6,6 @@ import pytest
 from medcls.compute import paddle
 from medcls.inference.decoding import chain_scores, log_softmax
 from medcls.models.hsln.crf import Chains, Crf
-from medcls.models.weights import fill
 
 NOISE = np.random.default_rng(0)
 VALUES = {"first": NOISE.normal(size=3), "between": NOISE.normal(size=(3, 3)), "last": NOISE.normal(size=3)}
@@ -16,7 +15,8 @@ SCORES = NOISE.normal(size=(8, 3)).astype(np.float32)
 @pytest.fixture
 def crf():
     crf = Crf(3)
-    fill(crf, lambda name: VALUES[name].astype(np.float32))
+    for name, weight in crf.named_parameters():
+        weight.set_value(VALUES[name].astype(np.float32))
     return crf
 
 

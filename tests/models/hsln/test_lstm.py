@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from medcls.compute import Ops, choose_ops, paddle
-from medcls.models.hsln.lstm import FORGET_BIAS, BiLstm
+from medcls.compute.plain import FORGET_BIAS
+from medcls.models.hsln.lstm import BiLstm
 
 LENGTHS = np.array([3, 1, 7, 3, 2])
 

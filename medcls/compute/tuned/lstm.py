@@ -87,7 +87,7 @@ def _step_backward(
 def recur(
     rows: Array, starts: Array, forget_bias: float, entering: Array, loop: Array
 ) -> tuple[list[Array], Backward]:
-    """`lstm._recur` with its gradient. What is kept for the backward pass lies step after step."""
+    """`PlainOps.lstm` with its gradient. What is kept for the backward pass lies step after step."""
     loop, width, count, widest = narrow(loop), len(loop), len(rows), int(starts[1])
     out, gates, cells = floats(count, width), floats(count, 4 * width), floats(count, width)
     previous = halves(count, width)  # the output that each row's step started from
