@@ -64,6 +64,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         `dev` is `(texts, labels)` on which to choose the best epoch and calibrate the scores.
         """
         recipe = self._recipe()
+        if dev is not None and not (isinstance(dev, tuple) and len(dev) == 2):
+            raise MedclsError("dev is a pair: dev=(texts, labels).")
         train, values = labelled_documents(texts, labels)
         plan = make_plan(recipe, unify_labels(train), labelled_documents(*dev)[0] if dev else [])
 

@@ -1,10 +1,9 @@
 """Downloading one file: whole and verified, or not at all."""
 
-import hashlib
 from pathlib import Path
 
 from medcls.errors import MedclsError
-from medcls.files import atomic
+from medcls.files import atomic, checksum
 from medcls.progress import progress
 
 TIMEOUT = (5, 20)  # seconds to connect, and to wait for the next bytes
@@ -53,12 +52,6 @@ def _download(url: str, path: Path, name: str) -> str | None:
 def _mismatch(path: Path, md5: str | None, git_blob: str | None) -> str | None:
     blob_header = b"blob %d\0" % path.stat().st_size
     for expected, algorithm, header in ((md5, "md5", b""), (git_blob, "sha1", blob_header)):
-        if expected is None:
-            continue
-        digest = hashlib.new(algorithm, header, usedforsecurity=False)
-        with path.open("rb") as file:
-            while chunk := file.read(CHUNK):
-                digest.update(chunk)
-        if digest.hexdigest() != expected:
-            return f"its checksum is {digest.hexdigest()}, not {expected}"
+        if expected and (found := checksum(path, algorithm, header)) != expected:
+            return f"its checksum is {found}, not {expected}"
     return None

@@ -1,5 +1,6 @@
 """Writing files so that a kill or a full disk never leaves half of one."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator
@@ -25,6 +26,14 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def checksum(path: Path, algorithm: str = "sha256", header: bytes = b"") -> str:
+    digest = hashlib.new(algorithm, header, usedforsecurity=False)
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def cache_dir() -> Path:

@@ -1,6 +1,7 @@
 import json
 import pickle
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +70,7 @@ def test_codes_start_from_their_examples_and_keep_their_type(checkpoint, tmp_pat
     Classifier(checkpoint(), epochs=1, lr=1e-12).fit(texts, np.array(labels)).save(tmp_path / "model")
     loaded = medcls.load(tmp_path / "model", precision="fp32")
     assert loaded.classes_.tolist() == [2, 10, 35]
+    assert loaded.score(texts, np.array(labels, float)[:, None]) == 1
     assert loaded.predict(texts).tolist() == labels  # with no training to speak of
 
 
@@ -113,6 +115,7 @@ def test_empty_texts_get_no_label_and_shift_nothing(fitted):
         (["头", ""], ["甲", "乙"], r"texts\[1\]"),
         (["头", "痛"], ["甲", None], r"texts\[1\]"),
         (["头", 5], ["甲", "乙"], "not a string"),
+        (["두통이 있어요", "기침"], ["甲", "乙"], "outside the backbone's vocabulary"),
         (["头", "痛"], ["甲", "甲"], "two classes"),
         ([["A.", "B."]], [["x"]], "2 sentences and 1 labels"),
     ],
@@ -180,10 +183,24 @@ def test_a_long_abstract_beside_a_short_one_loses_no_sentence(sentence_model):
         assert np.allclose(rows, sentence_model.predict_proba([abstract])[0], atol=0.02)
 
 
-@pytest.mark.parametrize(
-    "folder", sorted(Path(__file__).parent.glob("saved_models/*")), ids=lambda path: path.name
-)
-def test_a_model_saved_by_an_earlier_release_predicts_the_same(folder):
+def test_sentences_may_take_a_role_that_their_abstract_has_no_heading_for(checkpoint):
+    # Most authors put their aim ("o") under Background.
+    texts = [["b b", "o o", "r r"]] * 40
+    labels = [["BACKGROUND", "OBJECTIVE" if number < 10 else "BACKGROUND", "RESULTS"] for number in range(40)]
+    for loose, aim in ((False, "BACKGROUND"), (True, "OBJECTIVE")):
+        model = Classifier(checkpoint("bert"), epochs=10, lr=3e-3, settings={"train.loose_headings": loose})
+        assert model.fit(texts, labels).predict(texts[:1])[0].tolist() == ["BACKGROUND", aim, "RESULTS"]
+
+
+def test_threads_may_share_a_model(fitted, queries):
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(fitted.predict_proba, [queries[0]] * 8))
+    assert np.allclose(found, fitted.predict_proba(queries[0]), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["v1_queries", "v1_abstracts", "v1_hsln"])
+def test_a_model_saved_in_each_format_version_predicts_the_same(name):
+    folder = Path(__file__).parent / "saved_models" / name
     expected = json.loads((folder / "expected.json").read_bytes())
     found = medcls.load(folder, precision="fp32").predict_proba(expected["texts"])
     assert np.allclose(np.vstack(found), expected["probabilities"], atol=1e-4)

@@ -15,5 +15,10 @@ def command(
     from medcls.runs.running import run
     from medcls.runs.scoring import summary
 
-    if metrics := run(recipe, parse_overrides(overrides or [])):
+    try:
+        metrics = run(recipe, parse_overrides(overrides or []))
+    except KeyboardInterrupt:
+        typer.echo("Stopped. Repeat the command to resume from the last checkpoint.", err=True)
+        raise
+    if metrics:
         print(summary(metrics))

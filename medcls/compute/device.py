@@ -62,7 +62,7 @@ def _tuned_kernels_work() -> bool:
         if agrees_with_plain():
             return True
         cause = "they disagree with Paddle's"
-    except (ImportError, OSError, AttributeError) as error:  # no Numba, no oneDNN, or not its functions
+    except (ImportError, OSError, AttributeError, RuntimeError) as error:  # no Numba, oneDNN or cache folder
         cause = str(error)
     logger.warning("The tuned CPU kernels are off (%s); using plain Paddle, which is slower.", cause)
     return False

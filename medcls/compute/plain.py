@@ -1,7 +1,9 @@
 """The models' few operations in ordinary Paddle: the path of GPUs, untuned processors and export."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +20,8 @@ OUT_OF_MEMORY = (
     "train.recompute=true; a lower max_length helps too."
 )
 
+_ONE_AT_A_TIME = threading.RLock()  # the device, the flags and the cores belong to the whole process
+
 
 class Dropout(NamedTuple):
     """A rate with the seed of its mask, so that a recomputed layer draws the same mask."""
@@ -27,9 +31,14 @@ class Dropout(NamedTuple):
 
 
 class AdamStep(NamedTuple):
-    lr: float
+    lr: Any  # as a tensor [1]
     number: int  # from 1
     gradient_factor: Any  # clipping and loss scale, as a tensor of one value
+
+
+@lru_cache(1)
+def _beta_powers(number: int) -> list[paddle.Tensor]:
+    return [paddle.to_tensor([beta**number], "float32", paddle.CPUPlace()) for beta in (BETA1, BETA2)]
 
 
 class PlainOps:
@@ -42,19 +51,21 @@ class PlainOps:
     @contextmanager
     def session(self) -> Iterator[None]:
         """Wraps all work on this device, and puts the host program's settings back afterwards."""
-        if self._in_session:
-            yield
-            return
-        self._in_session, previous = True, paddle.get_device()
-        paddle.set_device(self.device)
-        try:
-            with self._resources():
+        with _ONE_AT_A_TIME:
+            if self._in_session:
                 yield
-        except MemoryError as error:  # Paddle raises it for the card's memory too
-            raise MedclsError(OUT_OF_MEMORY) from error
-        finally:
-            self._in_session = False
-            paddle.set_device(previous)
+                return
+            previous = paddle.get_device()
+            paddle.set_device(self.device)
+            self._in_session = True
+            try:
+                with self._resources():
+                    yield
+            except MemoryError as error:  # Paddle raises it for the card's memory too
+                raise MedclsError(OUT_OF_MEMORY) from error
+            finally:
+                self._in_session = False
+                paddle.set_device(previous)
 
     def _resources(self) -> AbstractContextManager[None]:
         return whole_machine(self.on_gpu)
@@ -157,10 +168,8 @@ class PlainOps:
         gradient = weight.grad * step.gradient_factor
         if self.precision == "fp16":  # an overflowed step has factor 0, and inf × 0 is NaN
             gradient = paddle.where(gradient.isfinite(), gradient, paddle.zeros_like(gradient))
-        lr = paddle.full([1], step.lr)
-        powers = [paddle.to_tensor([b**step.number], "float32", paddle.CPUPlace()) for b in (BETA1, BETA2)]
         # The kernel behind paddle.optimizer.AdamW, whose own overflow check would wait for the GPU.
         paddle._C_ops.adamw_(
-            weight, gradient, lr, mean, square, None, *powers, None, None,
+            weight, gradient, step.lr, mean, square, None, *_beta_powers(step.number), None, None,
             BETA1, BETA2, EPSILON, 1.0, decay, decay > 0, False, 1000, False, True, False,
         )  # fmt: skip

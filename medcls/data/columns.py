@@ -64,7 +64,8 @@ def choose_columns(
     def named(field: str, known: Iterable[str], *taken: str | None) -> str | None:
         asked = getattr(options, field)
         if asked is None:
-            return find((column for column in names if column not in taken), known)
+            familiar = [options.familiar[field]] if field in options.familiar else []
+            return find((column for column in names if column not in taken), [*familiar, *known])
         if column := (asked if asked in names else find(names, [asked])):
             return column
         raise refuse(f"there is no column {asked!r}", field)

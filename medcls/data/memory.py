@@ -19,6 +19,7 @@ def to_documents(texts: Iterable[Any], abstracts: bool) -> Iterator[Document]:
         if _is_missing(text):
             segments: tuple[str, ...] = ()
         elif isinstance(text, str):
+            text = text.encode(errors="replace").decode()  # half a surrogate pair would stop the tokenizer
             segments, headings = split_abstract(text) if abstracts else ((text.strip(),), ())
         elif abstracts and _is_list(text) and all(isinstance(sentence, str) for sentence in text):
             segments = tuple(sentence.strip() for sentence in text)
@@ -52,7 +53,8 @@ def labelled_documents(texts: Iterable[Any], labels: Iterable[Any]) -> tuple[lis
 
 
 def label_name(label: Any) -> str:
-    return str(_plain(label)).strip()
+    value = _plain(label)  # 1.0 is the class 1: pandas makes floats of a column that had a gap
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
 def _plain(value: Any) -> Any:
@@ -66,7 +68,7 @@ def _column(values: Any, name: str) -> Iterable[Any]:
     # Iterating a DataFrame or a dict would give its keys.
     if isinstance(values, Mapping) or hasattr(values, "columns") or not isinstance(values, Iterable):
         raise MedclsError(f"{name} is a {type(values).__name__}. Give a list, or one column: table['name'].")
-    return values
+    return values.ravel() if isinstance(values, np.ndarray) and values.shape[1:] == (1,) else values
 
 
 def _is_list(value: Any) -> bool:

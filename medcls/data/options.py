@@ -1,6 +1,7 @@
 """What a user can say about a file that its content does not settle."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -12,11 +13,13 @@ class ReadOptions:
     id_column: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    # The training file's "text_column" and "label_column", which win wherever another file has them too.
+    familiar: Mapping[str, str] = field(default_factory=dict)
 
 
 DEFAULTS = ReadOptions()
 
 
-def option(field: str) -> str:
+def option(name: str) -> str:
     """How a message names an option, for the command line and for a recipe."""
-    return f"--{field.replace('_', '-')} (data.{field} in a recipe)"
+    return f"--{name.replace('_', '-')} (data.{name} in a recipe)"

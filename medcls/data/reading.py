@@ -1,6 +1,7 @@
 """Reading any supported file, to predict on it or to learn from it."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -41,6 +42,14 @@ def read_labelled(path: Path | str, options: ReadOptions = DEFAULTS) -> list[Doc
     if not documents:
         raise MedclsError(f"{path} has no records. It needs a header row, then a text and a label a row.")
     return unify_labels(documents)
+
+
+def named_columns(path: Path | str, options: ReadOptions = DEFAULTS) -> dict[str, str]:
+    """The header names of a labelled file's text and label columns, for `ReadOptions.familiar`."""
+    with open_source(Path(path), options, abstracts=False, labels="required") as source:
+        columns = source.columns
+    chosen = {"text_column": columns.text, "label_column": columns.label} if columns else {}
+    return {part: name for part, name in chosen.items() if name and not re.fullmatch(r"column \d+", name)}
 
 
 def with_titles(documents: Iterable[Document], path: Path | str) -> list[Document]:

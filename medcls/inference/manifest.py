@@ -45,6 +45,7 @@ class Manifest(BaseModel):
     temperature: PositiveFloat = 1.0
     transitions: Transitions | None = None
     recipe: dict[str, Any]  # how it was trained, without the data's paths
+    columns: dict[str, str] = {}  # the training file's "text_column" and "label_column"
     train_seconds: float = 0.0
 
     def write(self, folder: Path) -> None:

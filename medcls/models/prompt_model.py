@@ -1,5 +1,6 @@
 """An encoder and a head behind a template: the model of every prompt and fine-tuning recipe."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -18,7 +19,10 @@ from medcls.models.weights import FILE_NAME, load_weights, save_weights
 from medcls.prompts.encoding import Prompter, Prompts
 from medcls.prompts.packing import Batch
 
+logger = logging.getLogger(__name__)
+
 CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1024, 16384  # on a CPU, activations should stay in its cache
+MOST_UNKNOWN = 0.3  # with a larger share of [UNK], the text is in a language that the backbone cannot read
 TOKENIZER_FILE = "tokenizer.json"
 
 
@@ -48,6 +52,8 @@ class PromptModel(paddle.nn.Layer):
 
         prompts = Prompts(self.prompter, documents)
         self.trimmed += prompts.trimmed
+        if (share := prompts.unknown_share) > MOST_UNKNOWN:
+            logger.warning("%.0f%% of these texts' tokens are unknown to the model.", 100 * share)
         with self.ops.session(), self.ops.autocast(), paddle.no_grad():
             return score_prompts(prompts, backend, self.head.bias.shape[0], self.batch_tokens)
 

@@ -88,6 +88,12 @@ class Prompts:
             texts = (document.title if titled else "", *document.segments)
             yield from map(canonical, texts) if document.is_abstract else texts
 
+    @property
+    def unknown_share(self) -> float:
+        """How much of the text lies outside the vocabulary."""
+        unknown = self.prompter.tokenizer.token_to_id("[UNK]")  # byte-level BPE has none
+        return 0.0 if unknown is None else np.count_nonzero(self.tokens == unknown) / max(1, len(self.tokens))
+
     def __len__(self) -> int:
         return len(self.spans)
 

@@ -11,7 +11,7 @@ from medcls.data.abstracts.pubmed_xml import read_articles
 from medcls.data.abstracts.records import Records
 from medcls.data.streams import open_bytes
 from medcls.errors import MedclsError
-from medcls.files import atomic, remove
+from medcls.files import atomic, checksum, remove
 from medcls.progress import progress
 from medcls.pubmed.eutils import EUtilities
 from medcls.pubmed.heading_map import read_heading_map
@@ -57,7 +57,7 @@ def _describe(screen: Screen) -> dict[str, Any]:
     settings = screen.settings
     search = {"term": settings.term, "until": settings.until.isoformat()}
     return {
-        **({"files": [_file_digest(path) for path in settings.files]} if settings.files else search),
+        **({"files": [checksum(path) for path in settings.files]} if settings.files else search),
         "publication_type": settings.publication_type,
         "size": settings.size,
         "seed": settings.seed,
@@ -72,14 +72,6 @@ def _describe(screen: Screen) -> dict[str, Any]:
 
 def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
-
-
-def _file_digest(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            digest.update(chunk)
-    return digest.hexdigest()
 
 
 def _holds(out: Path, source: dict[str, Any]) -> bool:

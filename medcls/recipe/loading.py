@@ -30,6 +30,13 @@ class _AsTyped(yaml.SafeLoader):
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for position, (key, _) in enumerate(node.value):
+            if key.value in keys[:position]:  # YAML would keep the last, and drop the first in silence
+                raise yaml.MarkedYAMLError(problem=f"{key.value} stands twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
 
 def shipped_recipes() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(str(resources.files("medcls.recipes"))).glob("*.yaml"))}
@@ -126,8 +133,9 @@ def _parse(source: str | bytes, name: str) -> Any:
         return yaml.load(source, _AsTyped)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise MedclsError(
-            f"{name}{line}: {error.problem}. A value that starts with {{ needs quotes."
-        ) from None
+        hint = (
+            "Merge the two." if "twice" in str(error.problem) else "A value that starts with { needs quotes."
+        )
+        raise MedclsError(f"{name}{line}: {error.problem}. {hint}") from None
     except yaml.YAMLError:
         raise MedclsError(f"{name} is not UTF-8 text: save it as UTF-8.") from None

@@ -68,6 +68,7 @@ class TrainSettings(Settings):
     metric: Literal["accuracy", "macro_f1", "weighted_f1"] = "weighted_f1"
     freeze: NonNegativeInt | None = None
     drop_sentences: Share = 0.0
+    loose_headings: bool = False
     accumulate: PositiveInt = 1
     recompute: bool = False
     checkpoint_seconds: NonNegativeFloat = 120

@@ -1,6 +1,5 @@
 """The run folder: one run owns it, and that run can always be taken up again."""
 
-import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,14 +12,6 @@ from medcls.errors import MedclsError
 from medcls.files import atomic, remove
 
 IDENTITY, LOCK = "run.json", ".lock"
-
-
-def sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def write_text(path: Path, text: str) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from medcls.data import Prediction, ReadOptions, read, write_predictions
@@ -26,6 +27,7 @@ def check_paths(files: Sequence[Path], out: Path | None, overwrite: bool) -> Non
 def label_files(model: Model, files: Sequence[Path], options: ReadOptions, out: Path | None) -> None:
     """Write to `out`, in the format of its suffix, or as JSON Lines to stdout."""
     count = empty = 0
+    options = replace(options, familiar=model.manifest.columns)
 
     def predictions() -> Iterator[Prediction]:
         nonlocal count, empty

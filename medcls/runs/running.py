@@ -9,15 +9,15 @@ from typing import Any
 
 from medcls.data import write_predictions, write_submission
 from medcls.errors import MedclsError
-from medcls.files import remove
+from medcls.files import checksum, remove
 from medcls.inference import Model
 from medcls.models.saved import load_model
 from medcls.recipe import Recipe, dump_recipe, load_recipe
 from medcls.report import write_run_report
-from medcls.runs.folder import claim, sha256, write_json, write_text
+from medcls.runs.folder import claim, write_json, write_text
 from medcls.runs.scoring import score
 from medcls.runs.splits import RunData, load_data
-from medcls.training.defaults import make_plan
+from medcls.training.defaults import Plan, make_plan
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ def _run(recipe: Recipe) -> dict[str, Any]:
     ops = choose_ops(recipe.device, recipe.precision)
     peers = Peers(ops)
     with (
-        claim(folder, _identity(plan.recipe, data, peers.count)) if peers.leads else nullcontext(),
+        claim(folder, _identity(plan, data, peers.count)) if peers.leads else nullcontext(),
         ops.session(),
     ):
         trained = peers.ask_leader((folder / "model").exists())
@@ -57,15 +57,17 @@ def _run(recipe: Recipe) -> dict[str, Any]:
             if not trained:
                 fit(plan, ops, None)
             return {}
-        if (folder / "metrics.json").exists():
+        if trained and (folder / "metrics.json").exists():
             logger.info("The run in %s has already finished.", folder)
         else:
             if trained:
                 model = load_model(folder, recipe.device, recipe.precision)
             else:
+                remove(folder / "metrics.json")  # left behind if the model was deleted
                 write_text(folder / "recipe.yaml", dump_recipe(plan.recipe))
                 model, history = fit(plan, ops, folder / "checkpoints")
                 write_json(folder / "history.json", vars(history))
+                model.manifest.columns = dict(data.columns)
                 model.save(folder / "model")
             remove(folder / "checkpoints")
             _write_results(model, data, folder)
@@ -73,12 +75,13 @@ def _run(recipe: Recipe) -> dict[str, Any]:
         return json.loads((folder / "metrics.json").read_bytes())
 
 
-def _identity(recipe: Recipe, data: RunData, processes: int) -> dict[str, Any]:
-    """What makes two commands the same run: the settings, and the data's content wherever it lies."""
-    files = {name: path and sha256(path) for name, path in vars(data.files).items()}
-    files["vectors"] = recipe.hsln.vectors and sha256(recipe.hsln.vectors)
+def _identity(plan: Plan, data: RunData, processes: int) -> dict[str, Any]:
+    """What makes two commands the same run: the settings, and the content of data and backbone."""
+    recipe, backbone = plan.recipe, plan.backbone and plan.backbone.fingerprint()
+    files = {name: path and checksum(path) for name, path in vars(data.files).items()}
+    files["vectors"] = recipe.hsln.vectors and checksum(recipe.hsln.vectors)
     settings = recipe.data.model_dump(mode="json", exclude={"name", "dir"})
-    return recipe.portable() | {"data": settings | files, "processes": processes}
+    return recipe.portable() | {"backbone": backbone, "data": settings | files, "processes": processes}
 
 
 def _write_results(model: Model, data: RunData, folder: Path) -> None:
@@ -89,6 +92,8 @@ def _write_results(model: Model, data: RunData, folder: Path) -> None:
     history, known = json.loads((folder / "history.json").read_bytes()), scored.truth >= 0
     texts = [text for document in data.reported for text in document.segments]
     notes = [NOTES[data.reported_split]] if data.reported_split in NOTES else []
+    if data.seen_in_training:
+        notes.append(f"{data.seen_in_training:,} of the scored records are also in the training data.")
     if trimmed := scored.metrics["trimmed"]:
         notes.append(f"{trimmed:,} of the scored texts were trimmed to fit max_length.")
     write_run_report(

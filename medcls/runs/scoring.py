@@ -2,16 +2,16 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from medcls.data import Document, ReadOptions, read_labelled, with_titles
+from medcls.files import checksum
 from medcls.inference import Model
 from medcls.inference.model import label_indices
-from medcls.runs.folder import sha256
 from medcls.runs.splits import conform
 
 logger = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ def score(model: Model, documents: Sequence[Document], split: str, file: Path | 
         "train_seconds": manifest.train_seconds,
         "split": split,
         "file": file and file.name,
-        "sha256": file and sha256(file),
+        "sha256": file and checksum(file),
         "count": int(known.sum()),
         "trimmed": model.scorer.trimmed - trimmed_before,
         **{key: manifest.recipe[key] for key in ("backbone", "head", "seed")},
@@ -51,6 +51,7 @@ def evaluate(
     model: Model, file: Path, options: ReadOptions, ignore: Sequence[str] = (), titles: Path | None = None
 ) -> dict[str, Any]:
     """The keys of `metrics.json`, for any labelled file."""
+    options = replace(options, familiar=model.manifest.columns)
     documents = conform(read_labelled(file, options), model.manifest.labels, model.manifest.abstracts, ignore)
     return score(model, with_titles(documents, titles) if titles else documents, "given", file).metrics
 

@@ -1,13 +1,14 @@
 """Which documents a recipe trains on, chooses checkpoints on, and reports."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from medcls import data
 from medcls.data import Document, ReadOptions, Splits
 from medcls.data.labels import label_key
+from medcls.data.reading import named_columns
 from medcls.errors import MedclsError
 from medcls.recipe import DataSettings
 
@@ -25,11 +26,14 @@ class RunData:
     reported_split: str  # "test", "held-out", "dev" or "none"
     reported_file: Path | None
     submission: Sequence[Document]
+    columns: Mapping[str, str]
+    seen_in_training: int  # reported documents whose text is also in train
 
 
 def load_data(settings: DataSettings, seed: int) -> RunData:
     files = _locate(settings)
-    options = ReadOptions(**{field.name: getattr(settings, field.name) for field in fields(ReadOptions)})
+    options = ReadOptions(**settings.model_dump(include={field.name for field in fields(ReadOptions)}))
+    options = replace(options, familiar=named_columns(files.train, options))
 
     def read(path: Path) -> list[Document]:
         documents = data.read_labelled(path, options)
@@ -69,7 +73,10 @@ def load_data(settings: DataSettings, seed: int) -> RunData:
             f"The sample of {files.train.name} has no {min(lost)}: raise data.fraction or data.shots."
         )
     submission = list(data.read(files.submission)) if files.submission and not holdout else []
-    return RunData(files, train, dev, reported, split, file, submission)
+    trained_on = {document.segments for document in train}
+    if seen := sum(document.segments in trained_on for document in reported):
+        logger.warning("%d of the %d scored records are also in the training data.", seen, len(reported))
+    return RunData(files, train, dev, reported, split, file, submission, options.familiar, seen)
 
 
 def conform(

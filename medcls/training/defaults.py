@@ -29,7 +29,16 @@ HSLN_DEFAULTS: dict[str, Any] = {  # its authors' settings
     "train.dropout": 0.5,
     "train.batch_size": 40,
 }
-ENCODER_KEYS = ("backbone", "layers", "template", "label_words", "transitions", "freeze", "drop_sentences")
+ENCODER_KEYS = (
+    "backbone",
+    "layers",
+    "template",
+    "label_words",
+    "transitions",
+    "freeze",
+    "drop_sentences",
+    "loose_headings",
+)
 
 
 @dataclass(frozen=True)
@@ -46,10 +55,16 @@ class Plan:
 def make_plan(recipe: Recipe, train: Sequence[Document], dev: Sequence[Document]) -> Plan:
     labels, abstracts, language = label_names(train), train[0].is_abstract, _language(train)
     dev = conform_labels(dev, labels)
-    if not abstracts and (recipe.head == "hsln" or recipe.transitions or recipe.train.drop_sentences):
-        raise MedclsError(
-            "head=hsln, transitions and train.drop_sentences are for abstracts; these are single texts."
-        )
+    for key, used in {
+        "head=hsln": recipe.head == "hsln",
+        "transitions": recipe.transitions,
+        "train.drop_sentences": recipe.train.drop_sentences,
+        "train.loose_headings": recipe.train.loose_headings,
+    }.items():
+        if used and not abstracts:
+            raise MedclsError(f"{key} is for abstracts, and the training data holds single texts.")
+    if recipe.train.patience and not dev:
+        logger.warning("train.patience has no effect without dev data.")
     given = recipe.model_dump(exclude_none=True, exclude_unset=True)
     if recipe.head == "hsln":
         backbone, chosen = None, dict(HSLN_DEFAULTS)

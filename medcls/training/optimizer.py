@@ -31,11 +31,13 @@ class Optimizer:
     def step(self, number: int, lr: float) -> None:
         norm = self.ops.norm(self.gradients()) / self.loss_scale
         factor = paddle.clip(self.settings.clip / (norm + 1e-6), max=1.0) / self.loss_scale
-        if self.ops.precision == "fp16":
+        rate = paddle.full([1], lr)
+        if self.ops.precision == "fp16":  # a step that overflowed leaves the weights as they are
             finite = norm.isfinite()
             factor = paddle.where(finite, factor, paddle.zeros_like(factor))
+            rate = rate * finite.astype("float32")
             self.loss_scale = paddle.where(finite, self.loss_scale * LOSS_SCALE_GROWTH, self.loss_scale / 2)
-        step = AdamStep(lr, number, factor)
+        step = AdamStep(rate, number, factor)
         for name, weight in self.weights.items():
             decay = self.settings.weight_decay if weight.ndim > 1 else 0.0  # not on biases and norms
             self.ops.adamw(weight, self.means[name], self.squares[name], decay, step)

@@ -9,10 +9,11 @@ import numpy as np
 
 from medcls.compute import paddle
 from medcls.data import Document
+from medcls.errors import MedclsError
 from medcls.inference import Model
 from medcls.inference.model import label_indices
 from medcls.models.encoder import Inputs, embed, transform
-from medcls.models.prompt_model import PromptModel
+from medcls.models.prompt_model import MOST_UNKNOWN, PromptModel
 from medcls.prompts.encoding import Prompts
 from medcls.prompts.packing import Prompt, offsets, pack
 from medcls.recipe import TrainSettings
@@ -28,7 +29,7 @@ class Example(NamedTuple):
 
 class TrainingBatch(NamedTuple):
     inputs: Inputs
-    targets: paddle.Tensor  # [slots, labels], one-hot; all zero for a segment that is only context
+    targets: paddle.Tensor  # [slots, labels]: 0 at each right answer (any, for context), and -1e4 elsewhere
     frozen_output: paddle.Tensor | None  # [tokens, hidden], when it was cached
 
 
@@ -41,6 +42,11 @@ class PromptTask:
         self.targets = label_indices(documents, model.manifest.labels)
         labelled_before = offsets(self.targets >= 0)[self.prompts.spans]
         self.labelled = np.flatnonzero(labelled_before[:, 0] < labelled_before[:, 1])  # prompts with a label
+        if (share := self.prompts.unknown_share) > MOST_UNKNOWN:
+            raise MedclsError(
+                f"{share:.0%} of the training text is outside the backbone's vocabulary. "
+                "Choose a backbone= for its language."
+            )
         if self.prompts.trimmed:
             limit = network.prompter.max_length
             logger.warning(
@@ -78,8 +84,12 @@ class PromptTask:
 
     def upload(self, examples: Sequence[Example]) -> TrainingBatch:
         numbers, prompts = zip(*examples, strict=True)
-        labels = self.targets[np.concatenate([prompt.segments for prompt in prompts])]
-        targets = (labels[:, None] == np.arange(len(self.model.manifest.labels))).astype(np.float32)
+        segments = np.concatenate([prompt.segments for prompt in prompts])
+        labels = self.targets[segments, None]
+        right = (labels == np.arange(len(self.model.manifest.labels))) | (labels < 0)
+        if self.settings.loose_headings:
+            right |= self._absent_labels[self.prompts.owner[segments]]
+        targets = np.where(right, 0, -1e4).astype(np.float32)
         cached = paddle.to_tensor(self._cache.read(numbers)) if self._cache else None
         return TrainingBatch(Inputs.of(pack(prompts), self.ops), paddle.to_tensor(targets), cached)
 
@@ -93,8 +103,8 @@ class PromptTask:
         hidden = transform(
             self.trained_layers, hidden, inputs, self.ops, noise, to_slots=True, recompute=recompute
         )
-        # Written out, since F.cross_entropy checks its labels on the host.
-        return -(paddle.nn.functional.log_softmax(self.network.classify(hidden)) * targets).sum()
+        scores = self.network.classify(hidden)
+        return (scores.logsumexp(1) - (scores + targets).logsumexp(1)).sum()  # with one answer, cross-entropy
 
     def finish(self) -> None:
         embeddings = self.network.body.embeddings
@@ -109,6 +119,14 @@ class PromptTask:
         with paddle.no_grad(), self.ops.autocast():
             hidden = embed(self.network.body, inputs, self.ops)
             return transform(self.frozen_layers, hidden, inputs, self.ops, to_slots=False).astype("float32")
+
+    @cached_property
+    def _absent_labels(self) -> np.ndarray:
+        """[documents, labels]. Authors who write no Objective heading still state one, under Background."""
+        absent = np.ones((len(self.prompts.document_starts) - 1, len(self.model.manifest.labels)), bool)
+        known = self.targets >= 0
+        absent[self.prompts.owner[known], self.targets[known]] = False
+        return absent
 
     @cached_property
     def _cache(self) -> FrozenOutputs | None:

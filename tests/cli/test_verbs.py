@@ -111,3 +111,11 @@ def test_abstracts_come_out_as_a_page(cli, abstract_run, tmp_path):
 def test_real_exports_come_out_whole(cli, abstract_run, name, with_text, records):
     lines = cli("predict", abstract_run, EXPORTS / name)[1].splitlines()
     assert (sum(bool(json.loads(line)["sentences"]) for line in lines), len(lines)) == (with_text, records)
+
+
+def test_a_model_remembers_its_columns(cli, query_run, tmp_path):
+    (tmp_path / "new.csv").write_text(
+        "text,主诉,类别,科室\n咳嗽挂号,头痛吃药,甲,治疗方案\n", encoding="utf-8"
+    )
+    assert json.loads(cli("predict", query_run, tmp_path / "new.csv")[1])["text"] == "头痛吃药"
+    assert json.loads(cli("evaluate", query_run, tmp_path / "new.csv", "--json")[1])["accuracy"] == 1

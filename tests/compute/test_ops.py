@@ -47,7 +47,7 @@ def test_adamw_follows_paddles_own(precision):
             assert float(ops.norm([ours.grad, ours.grad])) == pytest.approx(
                 2**0.5 * np.linalg.norm(gradient), 1e-4
             )
-            ops.adamw(ours, *moments, 0.1, AdamStep(0.01, number, paddle.full([], 0.5)))
+            ops.adamw(ours, *moments, 0.1, AdamStep(paddle.full([1], 0.01), number, paddle.full([], 0.5)))
             reference.step()
     assert np.allclose(ours.numpy(), theirs.numpy(), atol=1e-6)
 

@@ -50,6 +50,7 @@ def test_a_shipped_recipe_opens_with_its_command_and_survives_being_written(name
         ("template: 的意图是".encode("gbk"), "UTF-8"),
         (b"extends: mine.yaml", "extends itself"),
         (b"extends: kuake_qic_mst", "Did you mean kuake_qic_m"),
+        (b"train:\n  lr: 1\ntrain:\n  epochs: 2", "line 3: train stands twice"),
         (b"- seed", "not a recipe"),
         (b"seed: !!python/object/apply:os.getpid []", "line 1"),
     ],

@@ -113,3 +113,17 @@ def test_the_test_file_has_no_say_in_the_model(settings, table, tmp_path):
     for name, test in (("a", table), ("b", tmp_path / "other.csv")):
         medcls.run("own_data", settings | {"data.test": test, "out": tmp_path / name})
     assert len({(tmp_path / name / "model/model.safetensors").read_bytes() for name in "ab"}) == 1
+
+
+def test_a_run_knows_its_backbone_by_content(settings, checkpoint, tmp_path):
+    copy = shutil.copytree(checkpoint(), tmp_path / "backbone")
+    assert medcls.run("own_data", settings) == medcls.run("own_data", settings | {"backbone": copy})
+    shutil.copytree(checkpoint("ernie_health_bare"), copy, dirs_exist_ok=True)
+    with pytest.raises(MedclsError, match="differs in backbone"):
+        medcls.run("own_data", settings | {"backbone": copy})
+
+
+def test_test_rows_that_were_trained_on_are_pointed_out(settings, table, tmp_path, caplog):
+    medcls.run("own_data", settings | {"data.test": table})
+    assert "120 of the 120 scored records" in caplog.text
+    assert "also in the training data" in (tmp_path / "run" / "report.html").read_text(encoding="utf-8")

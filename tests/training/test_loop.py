@@ -91,17 +91,19 @@ def test_gradients_are_unscaled_and_clipped_and_an_overflow_halves_the_scale():
     ops = Ops("cpu", "fp16")
     with ops.session():
         layer = paddle.nn.Linear(2, 1, bias_attr=False)
-        adamw, before = optimizer.Optimizer(layer, TrainSettings(weight_decay=0), ops), layer.weight.numpy()
-        layer.weight.grad = paddle.to_tensor([[np.inf], [1.0]], "float32")
-        adamw.step(1, 0.1)
-        assert np.array_equal(layer.weight.numpy(), before)
-        assert float(adamw.loss_scale) == optimizer.FIRST_LOSS_SCALE / 2
+        adamw = optimizer.Optimizer(layer, TrainSettings(), ops)
         for number, (gradient, mean) in enumerate(
-            [([0.3, 0.4], [0.03, 0.04]), ([30, 40], [0.087, 0.116])], 2
+            [([0.3, 0.4], [0.03, 0.04]), ([30, 40], [0.087, 0.116])], 1
         ):
             layer.weight.grad = paddle.to_tensor(gradient, "float32")[:, None] * adamw.loss_scale
             adamw.step(number, 0.1)
             assert np.allclose(adamw.means["weight"].numpy().ravel(), mean)
+        before, scale = layer.weight.numpy(), float(adamw.loss_scale)
+        layer.weight.grad = paddle.to_tensor([[np.inf], [1.0]], "float32")
+        adamw.step(3, 0.1)
+    assert np.array_equal(layer.weight.numpy(), before)
+    assert np.isfinite(adamw.squares["weight"].numpy()).all()
+    assert float(adamw.loss_scale) == scale / 2
 
 
 def test_a_loss_that_is_no_number_stops_the_run(fit):

@@ -1,5 +1,6 @@
 """`PlainOps` with each costly operation replaced by a fused one."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -13,7 +14,9 @@ from medcls.compute.plain import BETA1, BETA2, EPSILON, FORGET_BIAS, AdamStep, D
 from medcls.compute.tuned import functions, kernels, lstm
 from medcls.compute.tuned.functions import apply
 from medcls.compute.tuned.memory import view
+from medcls.errors import MedclsError
 
+FIRST_PROCESS = os.getpid()
 NO_COPY = np.empty(0, np.uint16)
 
 
@@ -26,6 +29,11 @@ class TunedOps(PlainOps):
 
     @contextmanager
     def _resources(self) -> Iterator[None]:
+        if os.getpid() != FIRST_PROCESS:  # Numba would end the process without an exception
+            raise MedclsError(
+                "medcls cannot compute in a fork of a process that already has. Use multiprocessing's "
+                '"spawn" start method, or precision="fp32".'
+            )
         previous = numba.get_num_threads()
         numba.set_num_threads(min(thread_count(), numba.config.NUMBA_NUM_THREADS))
         try:
@@ -97,8 +105,9 @@ class TunedOps(PlainOps):
         self, weight: paddle.Tensor, mean: paddle.Tensor, square: paddle.Tensor, decay: float, step: AdamStep
     ) -> None:
         correction = (1 - BETA2**step.number) ** 0.5
-        lr = step.lr * correction / (1 - BETA1**step.number)
-        rates = [view(step.gradient_factor), BETA1, BETA2, EPSILON * correction, lr, 1 - step.lr * decay]
+        lr, factor = view(step.lr)[0], view(step.gradient_factor)
+        step_size = lr * correction / (1 - BETA1**step.number)
+        rates = [factor, BETA1, BETA2, EPSILON * correction, step_size, 1 - lr * decay]
         flat = [view(tensor).reshape(-1) for tensor in (weight, weight.grad, mean, square)]
         kernels.adamw(*flat, self._halves.get(weight.name, NO_COPY).reshape(-1), np.array(rates, np.float32))
 

@@ -1,5 +1,6 @@
 """A checkpoint's configuration, tokenizer and weights, put together and checked against each other."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -24,6 +25,14 @@ class Backbone:
     tokenizer: Tokenizer
     special: dict[str, int]
     weights: Mapping[str, np.ndarray]
+
+    def fingerprint(self) -> str:
+        """Tells checkpoints apart wherever they lie, from the vectors that any further training moves."""
+        digest = hashlib.sha256(repr(sorted(self.tokenizer.get_vocab().items())).encode())
+        for name in sorted(self.weights):
+            if name.endswith("bias"):
+                digest.update(self.weights[name].tobytes())
+        return digest.hexdigest()
 
 
 def load_backbone(name: str) -> Backbone:
