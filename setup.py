@@ -44,5 +44,5 @@ setup(
     install_requires=REQUIREMENTS,
     packages=[*find_packages(include=["medcls", "medcls.*"]), "medcls.recipes"],
     package_dir={"medcls.recipes": "recipes"},
-    package_data={"": ["*.yaml", "*.html", "*.css", "*.csv", "*.txt", "py.typed"]},
+    package_data={"": ["*.yaml", "studies/*.yaml", "*.html", "*.css", "*.csv", "*.txt", "py.typed"]},
 )

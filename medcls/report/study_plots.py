@@ -1,0 +1,88 @@
+"""A study's plots. Names stay out of matplotlib: the page sets them, in whatever script they are."""
+
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib import style
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter, MaxNLocator
+
+from medcls.report.curve import BLUE, ORANGE, STYLE
+
+COLOURS = (ORANGE, BLUE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2530", "#8c6d31", "#7b3294", "#999")
+COLUMNS = 300  # about one a pixel
+
+
+@dataclass(frozen=True)
+class Plot:
+    caption: str
+    legend: dict[str, str]  # colours, by the line's name
+    svg: str
+
+
+class Point(NamedTuple):
+    size: float
+    mean: float
+    spread: float
+    paper: float | None
+
+
+def loss_curves(caption: str, lines: Mapping[str, Sequence[float]]) -> Plot:
+    """Each line's loss three times: at every step, smoothed, and smoothed on a log scale."""
+    legend = dict(zip(lines, cycle(COLOURS)))
+    with style.context(["default", STYLE]):
+        figure = Figure(figsize=(11, 2.7), layout="constrained")
+        raw, smooth, log = panels = figure.subplots(1, 3)
+        for name, values in lines.items():
+            losses, reach = np.asarray(values), max(len(values) // 40, 1)
+            starts = np.linspace(0, len(losses), min(len(losses), COLUMNS), endpoint=False, dtype=int)
+            look = {"color": legend[name], "marker": "o" if len(losses) == 1 else ""}
+            # Each column keeps its lowest and highest loss, so that thinning hides no spike.
+            extremes = np.column_stack([f.reduceat(losses, starts) for f in (np.minimum, np.maximum)])
+            raw.plot(starts.repeat(2) + 1, extremes.ravel(), lw=0.7, alpha=0.7, **look)
+            means = [losses[max(start - reach, 0) : start + reach + 1].mean() for start in starts]
+            smooth.plot(starts + 1, means, **look)
+            log.plot(starts + 1, means, **look)
+        log.set_yscale("log")
+        log.yaxis.set_major_formatter("{x:g}")
+        log.yaxis.set_minor_formatter(_PlainLog())
+        for panel, title in zip(panels, ("Loss", "Smoothed", "Smoothed, log scale"), strict=True):
+            panel.set(xlabel="Step", ylabel=title)
+            panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+            panel.xaxis.set_major_formatter("{x:,.0f}")
+        return Plot(caption, legend, _svg(figure))
+
+
+class _PlainLog(LogFormatter):
+    """Labels the ticks that matplotlib would, as 0.6 and not 6e-01."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return super().__call__(x, pos) and f"{x:g}"
+
+
+def size_curves(
+    caption: str, lines: Mapping[str, Sequence[Point]], x_title: str, y_title: str, *, percent: bool
+) -> Plot:
+    legend = dict(zip(lines, cycle(COLOURS)))
+    with style.context(["default", STYLE]):
+        figure = Figure(figsize=(5.4, 3.4), layout="constrained")
+        panel = figure.subplots()
+        for name, points in lines.items():
+            sizes, means, spreads, paper = np.array(points, dtype=float).T  # None becomes a gap
+            panel.errorbar(sizes, means, spreads, color=legend[name], marker="o", ms=4)
+            panel.plot(sizes, paper, "--", color=legend[name], marker="o", ms=4, mfc="white", lw=1)
+        ticks = sorted({point.size for points in lines.values() for point in points})
+        panel.set(xscale="log", xlabel=x_title, ylabel=y_title)
+        panel.set_xticks(ticks, [f"{100 * tick:g}%" if percent else f"{tick:g}" for tick in ticks])
+        panel.minorticks_off()
+        return Plot(caption, legend, _svg(figure))
+
+
+def _svg(figure: Figure) -> str:
+    svg = io.StringIO()
+    figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    return svg.getvalue()[svg.getvalue().index("<svg") :]

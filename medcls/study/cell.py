@@ -1,0 +1,125 @@
+"""One run of a study: train it, score it on the test sets, and let its model go."""
+
+import json
+import logging
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from medcls.data import Document, ReadOptions, locate, read_labelled, with_titles
+from medcls.data.labels import count_labels
+from medcls.errors import MedclsError
+from medcls.files import checksum, remove
+from medcls.inference.manifest import FILE_NAME as MANIFEST
+from medcls.models.saved import load_model
+from medcls.recipe import DataSettings, Recipe
+from medcls.runs.folder import write_json
+from medcls.runs.running import run
+from medcls.runs.scoring import score
+from medcls.runs.splits import conform, load_data
+from medcls.study.axes import Level
+
+logger = logging.getLogger(__name__)
+
+RECORD = "study.json"
+READING = ("text_column", "label_column", "id_column", "sheet", "encoding")
+PMID = re.compile(r"\d{7,8}")  # the RCT format has it as the id; a row number is shorter
+
+
+@dataclass(frozen=True)
+class Cell:
+    place: dict[str, Level]  # by axis
+    settings: dict[str, Any]  # `recipe`, and overrides of it
+    recipe: Recipe
+    tests: dict[Level, DataSettings]
+    departures: frozenset[str]  # the keys that differ from the study file's
+
+    @property
+    def name(self) -> str:
+        return " ".join(f"{axis}={level.label}" for axis, level in self.place.items())
+
+    @property
+    def folder(self) -> Path:
+        return self.settings["out"]
+
+
+@dataclass(frozen=True)
+class Finished:
+    metrics: dict[str, Any]  # on the recipe's own data
+    tests: dict[Level, dict[str, Any]]
+    losses: list[float]
+    train_labels: dict[str, int]
+
+
+def run_cell(cell: Cell, keep_model: bool) -> Finished:
+    logger.info("Run: %s", cell.name)
+    files = {level: _test_files(data) for level, data in cell.tests.items()}  # mistakes come before training
+    keys = {level: _score_key(cell.tests[level], *files[level]) for level in files}
+    overrides = dict(cell.settings)
+    metrics = run(overrides.pop("recipe"), overrides)
+
+    path, model_folder = cell.folder / RECORD, cell.folder / "model"
+    has_model = (model_folder / MANIFEST).exists()
+    if path.exists():
+        record = json.loads(path.read_bytes())
+    else:
+        labels = count_labels(load_data(cell.recipe.data, cell.recipe.seed).train)
+        record = {"train_labels": labels, "keep_model": False, "tests": {}}
+    for level, key in keys.items():
+        if key not in record["tests"]:
+            if not has_model:
+                raise MedclsError(
+                    f"Its model was not kept, so it cannot be scored on {level.label}. "
+                    f"Delete {cell.folder} to train it again; --keep-models avoids this."
+                )
+            record["tests"][key] = _score(cell, cell.tests[level], *files[level])
+    record["keep_model"] |= keep_model  # a later command without the flag must not delete it
+    write_json(path, record)
+    if not record["keep_model"]:
+        for file in model_folder.iterdir():  # the empty folder tells `run` that training is over
+            remove(file)
+    elif not has_model:
+        logger.warning("This run's model was not kept. Delete %s to train it again.", cell.folder)
+
+    tests = {level: record["tests"][key] for level, key in keys.items()}
+    if not all(scored["count"] for scored in tests.values() or [metrics]):
+        raise MedclsError("No labelled data was left to score it on. Set data.test or data.holdout.")
+    losses = json.loads((cell.folder / "history.json").read_bytes())["losses"]
+    return Finished(metrics, tests, losses, record["train_labels"])
+
+
+def _test_files(data: DataSettings) -> tuple[Path, Path | None]:
+    """The labelled file, and its titles."""
+    if data.test:
+        return data.test, data.titles
+    splits = locate(data.name, data.dir)
+    if not splits.test:
+        raise MedclsError(f"{splits.train.parent} has no test file. Name one with data.test.")
+    return splits.test, data.titles or splits.titles
+
+
+def _score_key(data: DataSettings, file: Path, titles: Path | None) -> str:
+    """A score is reused while the file's content, and the way it is read, are the same."""
+    reading = [getattr(data, key) for key in (*READING, "ignore_labels")]
+    return json.dumps([checksum(file), titles and checksum(titles), *reading])
+
+
+def _score(cell: Cell, data: DataSettings, file: Path, titles: Path | None) -> dict[str, Any]:
+    recipe = cell.recipe
+    model = load_model(cell.folder, recipe.device, recipe.precision)
+    options = ReadOptions(**{key: getattr(data, key) for key in READING}, familiar=model.manifest.columns)
+    documents = read_labelled(file, options)
+    documents = conform(documents, model.manifest.labels, model.manifest.abstracts, data.ignore_labels)
+    # Two corpora can share an article. The whole training file counts, so every size has the same test.
+    whole = load_data(recipe.data.model_copy(update={"fraction": None, "shots": None}), recipe.seed)
+    seen = {_pmid(document) for document in (*whole.train, *whole.dev)} - {""}
+    unseen = [document for document in documents if _pmid(document) not in seen]
+    if not unseen:
+        raise MedclsError(f"Every abstract of {file} is in the training data. Test on another file.")
+    metrics = score(model, with_titles(unseen, titles) if titles else unseen, "test", file).metrics
+    return metrics | {"left_out": len(documents) - len(unseen)}
+
+
+def _pmid(document: Document) -> str:
+    return document.pmid or (document.id if document.is_abstract and PMID.fullmatch(document.id) else "")
