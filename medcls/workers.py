@@ -103,7 +103,7 @@ def _on_ray(work: Callable, jobs: Sequence, address: str, gpu: bool) -> Iterator
     try:
         import ray
     except ImportError:
-        raise MedclsError("Ray is not installed. Add it with `pip install 'medcls[ray]'`.") from None
+        raise MedclsError("Ray is not installed. Add it with `pip install ray`.") from None
 
     try:
         connection = ray.init(address, logging_level=logging.WARNING, log_to_driver=False)

@@ -61,7 +61,7 @@ def test_cards_are_counted_from_the_drivers_listing(tmp_path, monkeypatch):
     assert visible_gpus() == []
 
 
-def test_without_ray_the_message_names_the_extra(monkeypatch):
+def test_without_ray_the_message_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(MedclsError, match=r"medcls\[ray\]"):
+    with pytest.raises(MedclsError, match="pip install ray"):
         list(run_jobs(abs, [1], ray="127.0.0.1:6379"))

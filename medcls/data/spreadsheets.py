@@ -45,7 +45,7 @@ def write_table(records: Iterable[tuple[Mapping[str, Any], Row]], path: Path) ->
                 kept = [_flat(row.get(name)) for name in inputs]
                 yield from ([*kept, *map(cells.get, keys)] for cells in added)
 
-        (_write_xlsx if path.suffix.lower() == ".xlsx" else _write_csv)(rows(), path)
+        (_write_xlsx if path.suffix.lower() == ".xlsx" else write_csv)(rows(), path)
 
 
 def _is_sentence_list(name: str, value: Any) -> bool:
@@ -77,7 +77,7 @@ def _flat(value: Any) -> Any:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
 
 
-def _write_csv(rows: Iterable[list[Any]], path: Path) -> None:
+def write_csv(rows: Iterable[list[Any]], path: Path) -> None:
     def inert(value: Any) -> Any:
         is_formula = isinstance(value, str) and FORMULA.match(value) and not NUMBER.fullmatch(value)
         return f"'{value}" if is_formula else value

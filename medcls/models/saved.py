@@ -11,6 +11,8 @@ def load_model(path: Path, device: str = "auto", precision: str = "auto") -> Mod
     """`path` is a run folder, or the model folder inside one."""
     folder = next((place for place in (path, path / "model") if (place / FILE_NAME).is_file()), None)
     if folder is None:
+        if (path / "metrics.json").is_file():
+            raise MedclsError(f"{path} has kept no model. A study keeps them only with --keep-models.")
         if (path / "recipe.yaml").is_file():
             raise MedclsError(
                 f"The run in {path} has not finished. Repeat its `medcls run` command to resume it."

@@ -52,7 +52,7 @@ def load_recipe(source: str | Path, overrides: Mapping[str, Any] | None = None) 
 def make_recipe(*layers: Mapping[str, Any], name: str = "settings") -> Recipe:
     """Check and combine settings; later layers win, key by key."""
     merged: dict[str, Any] = {}
-    for key, value in (item for layer in layers for item in _dotted(layer, name)):
+    for key, value in (item for layer in layers for item in dotted(layer, name)):
         section, _, inner = key.partition(".")
         if inner:
             merged[section] = {**merged.get(section, {}), inner: value}
@@ -75,7 +75,7 @@ def parse_overrides(arguments: Iterable[str]) -> dict[str, Any]:
         if not equals:
             raise MedclsError(f"{argument!r} is not an override: write key=value, such as seed=1.")
         structured = key in COLLECTIONS or (key.startswith("label_words.") and value.startswith("["))
-        overrides[key] = _parse(value, key) if structured or value in ("null", "") else value
+        overrides[key] = parse_yaml(value, key) if structured or value in ("null", "") else value
     return overrides
 
 
@@ -83,14 +83,14 @@ def dump_recipe(recipe: Recipe) -> str:
     return yaml.safe_dump(recipe.model_dump(mode="json"), allow_unicode=True, sort_keys=False)
 
 
-def _dotted(settings: Mapping[str, Any], name: str) -> Iterable[tuple[str, Any]]:
+def dotted(settings: Mapping[str, Any], name: str) -> Iterable[tuple[str, Any]]:
     for key, value in settings.items():
         if key in SECTIONS:
             if not isinstance(value, Mapping | None):
                 raise MedclsError(
                     f"{name}: {key} holds keys, not a value; for example {_nearest(f'{key}.', KEYS)}."
                 )
-            yield from _dotted({f"{key}.{inner}": item for inner, item in (value or {}).items()}, name)
+            yield from dotted({f"{key}.{inner}": item for inner, item in (value or {}).items()}, name)
         elif key in KEYS or str(key).startswith("label_words."):
             yield key, value
         else:
@@ -120,7 +120,7 @@ def _with_ancestors(path: Path, seen: tuple[Path, ...]) -> list[dict[str, Any]]:
     """The recipes that this one `extends`, oldest first, and then itself."""
     if path.resolve() in seen:
         raise MedclsError(f"{path} extends itself.")
-    settings = _parse(path.read_bytes(), str(path))
+    settings = parse_yaml(path.read_bytes(), str(path))
     if not isinstance(settings, dict):
         raise MedclsError(f"{path} is not a recipe: it should hold `key: value` lines.")
     if parent := settings.pop("extends", None):
@@ -128,7 +128,7 @@ def _with_ancestors(path: Path, seen: tuple[Path, ...]) -> list[dict[str, Any]]:
     return [settings]
 
 
-def _parse(source: str | bytes, name: str) -> Any:
+def parse_yaml(source: str | bytes, name: str) -> Any:
     try:
         return yaml.load(source, _AsTyped)
     except yaml.MarkedYAMLError as error:

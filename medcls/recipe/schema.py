@@ -102,9 +102,9 @@ class Recipe(Settings):
             Template.parse(self.template, needs_slot=self.head != "linear")
         return self
 
-    def portable(self) -> dict[str, Any]:
+    def portable(self, exclude_defaults: bool = False) -> dict[str, Any]:
         """The settings that shape the model, without where its data lay or which machine trained it."""
         local: dict[str, Any] = dict.fromkeys(("data", "out", "device", "precision"), True)
         local["train"] = {"accumulate", "recompute", "checkpoint_seconds"}
         local["hsln"] = {"vectors"}
-        return self.model_dump(mode="json", exclude=local)
+        return self.model_dump(mode="json", exclude=local, exclude_defaults=exclude_defaults)

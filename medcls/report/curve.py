@@ -42,23 +42,29 @@ def training_curve(losses: Sequence[float], validations: Sequence[tuple[int, flo
             panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
             panel.xaxis.set_major_formatter("{x:,.0f}")
             panel.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
-        svg = io.StringIO()
-        figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+        return as_svg(figure)
+
+
+def as_svg(figure: Figure) -> str:
+    svg = io.StringIO()
+    figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     return svg.getvalue()[svg.getvalue().index("<svg") :]
+
+
+def thin(losses: np.ndarray, columns: int, reach: int) -> tuple[np.ndarray, np.ndarray, list[float]]:
+    """Where each column starts; its lowest and highest loss, so that no spike hides; and a moving mean."""
+    starts = np.linspace(0, len(losses), min(len(losses), columns), endpoint=False, dtype=int)
+    extremes = np.column_stack([np.minimum.reduceat(losses, starts), np.maximum.reduceat(losses, starts)])
+    return starts, extremes.ravel(), [losses[max(at - reach, 0) : at + reach + 1].mean() for at in starts]
 
 
 def _draw_loss(panel: Axes, losses: np.ndarray) -> None:
     finite = np.isfinite(losses)
     steps, losses = np.flatnonzero(finite) + 1, losses[finite]
-    starts = np.linspace(0, len(losses), min(len(losses), COLUMNS), endpoint=False, dtype=int)
-
-    # Each column keeps its lowest and highest loss, so that thinning hides no spike.
-    extremes = np.column_stack([np.minimum.reduceat(losses, starts), np.maximum.reduceat(losses, starts)])
+    starts, extremes, means = thin(losses, COLUMNS, max(len(losses) // 80, 1))
     left_out = "" if finite.all() else f" ({(~finite).sum():,} not finite, left out)"
-    panel.plot(steps[starts].repeat(2), extremes.ravel(), color=PALE_BLUE, lw=1, label=f"Each step{left_out}")
+    panel.plot(steps[starts].repeat(2), extremes, color=PALE_BLUE, lw=1, label=f"Each step{left_out}")
 
-    reach = max(len(losses) // 80, 1)
-    means = [losses[max(start - reach, 0) : start + reach + 1].mean() for start in starts]
     marker = "o" if len(losses) == 1 else ""
     panel.plot(steps[starts], means, color=BLUE, marker=marker, label="Moving mean")
     panel.set_ylabel("Training loss")
@@ -67,7 +73,7 @@ def _draw_loss(panel: Axes, losses: np.ndarray) -> None:
 
 def _draw_validations(panel: Axes, validations: Sequence[tuple[int, float]]) -> None:
     steps, scores = zip(*validations, strict=True)
-    step, best = max(validations, key=lambda validation: validation[1])
+    step, best = max(validations, key=lambda validation: validation[::-1])  # of equals, the latest
     panel.plot(steps, scores, ".-", color=GREY, lw=1)
     panel.plot(step, best, "o", color=ORANGE, label=f"Best: {best:.3f} at step {step:,}")
     panel.set_ylabel("Dev score")

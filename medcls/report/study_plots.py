@@ -1,6 +1,5 @@
 """A study's plots. Names stay out of matplotlib: the page sets them, in whatever script they are."""
 
-import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
@@ -11,7 +10,7 @@ from matplotlib import style
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
-from medcls.report.curve import BLUE, ORANGE, STYLE
+from medcls.report.curve import BLUE, ORANGE, STYLE, as_svg, thin
 
 COLOURS = (ORANGE, BLUE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2530", "#8c6d31", "#7b3294", "#999")
 COLUMNS = 300  # about one a pixel
@@ -38,13 +37,9 @@ def loss_curves(caption: str, lines: Mapping[str, Sequence[float]]) -> Plot:
         figure = Figure(figsize=(11, 2.7), layout="constrained")
         raw, smooth, log = panels = figure.subplots(1, 3)
         for name, values in lines.items():
-            losses, reach = np.asarray(values), max(len(values) // 40, 1)
-            starts = np.linspace(0, len(losses), min(len(losses), COLUMNS), endpoint=False, dtype=int)
-            look = {"color": legend[name], "marker": "o" if len(losses) == 1 else ""}
-            # Each column keeps its lowest and highest loss, so that thinning hides no spike.
-            extremes = np.column_stack([f.reduceat(losses, starts) for f in (np.minimum, np.maximum)])
-            raw.plot(starts.repeat(2) + 1, extremes.ravel(), lw=0.7, alpha=0.7, **look)
-            means = [losses[max(start - reach, 0) : start + reach + 1].mean() for start in starts]
+            starts, extremes, means = thin(np.asarray(values), COLUMNS, max(len(values) // 40, 1))
+            look = {"color": legend[name], "marker": "o" if len(values) == 1 else ""}
+            raw.plot(starts.repeat(2) + 1, extremes, lw=0.7, alpha=0.7, **look)
             smooth.plot(starts + 1, means, **look)
             log.plot(starts + 1, means, **look)
         log.set_yscale("log")
@@ -54,7 +49,7 @@ def loss_curves(caption: str, lines: Mapping[str, Sequence[float]]) -> Plot:
             panel.set(xlabel="Step", ylabel=title)
             panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
             panel.xaxis.set_major_formatter("{x:,.0f}")
-        return Plot(caption, legend, _svg(figure))
+        return Plot(caption, legend, as_svg(figure))
 
 
 class _PlainLog(LogFormatter):
@@ -79,10 +74,4 @@ def size_curves(
         panel.set(xscale="log", xlabel=x_title, ylabel=y_title)
         panel.set_xticks(ticks, [f"{100 * tick:g}%" if percent else f"{tick:g}" for tick in ticks])
         panel.minorticks_off()
-        return Plot(caption, legend, _svg(figure))
-
-
-def _svg(figure: Figure) -> str:
-    svg = io.StringIO()
-    figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    return svg.getvalue()[svg.getvalue().index("<svg") :]
+        return Plot(caption, legend, as_svg(figure))

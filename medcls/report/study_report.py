@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from medcls.data.spreadsheets import _write_csv
+from medcls.data.spreadsheets import write_csv
 from medcls.files import atomic, remove
 from medcls.report.page import write_page
 
@@ -61,7 +61,7 @@ def write_study_report(
         path = folder / "tables" / f"{table.name}.csv"
         if table.for_reading().rows:
             with atomic(path) as scratch:
-                _write_csv(map(list, [table.header, *table.rows]), scratch)
+                write_csv(map(list, [table.header, *table.rows]), scratch)
         else:
             remove(path)  # an earlier command's, over other runs
 

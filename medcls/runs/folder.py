@@ -57,9 +57,8 @@ def _check_owner(folder: Path, identity: Mapping[str, Any]) -> None:
         owner = _flat(json.loads((folder / IDENTITY).read_bytes()))
     except (ValueError, AttributeError):
         raise MedclsError(f"{folder / IDENTITY} is damaged. {remedy}") from None
-    # Keys that a later release adds are not in an older folder, and do not make it another run.
     mine = _flat(identity)
-    differing = [key for key in owner if owner[key] != mine.get(key)]
+    differing = [key for key in owner | mine if owner.get(key) != mine.get(key)]
     # A run that failed before it had anything to keep gives way to its corrected command.
     if differing and any((folder / name).exists() for name in ("checkpoints", "model", "metrics.json")):
         raise MedclsError(

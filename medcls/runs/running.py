@@ -71,7 +71,7 @@ def _run(recipe: Recipe) -> dict[str, Any]:
                 model.save(folder / "model")
             remove(folder / "checkpoints")
             _write_results(model, data, folder)
-            logger.info("The model and report.html are in %s.", folder)
+            logger.info("The results and report.html are in %s.", folder)
         return json.loads((folder / "metrics.json").read_bytes())
 
 
@@ -80,8 +80,13 @@ def _identity(plan: Plan, data: RunData, processes: int) -> dict[str, Any]:
     recipe, backbone = plan.recipe, plan.backbone and plan.backbone.fingerprint()
     files = {name: path and checksum(path) for name, path in vars(data.files).items()}
     files["vectors"] = recipe.hsln.vectors and checksum(recipe.hsln.vectors)
-    settings = recipe.data.model_dump(mode="json", exclude={"name", "dir"})
-    return recipe.portable() | {"backbone": backbone, "data": settings | files, "processes": processes}
+    settings = recipe.data.model_dump(mode="json", exclude={"name", "dir"}, exclude_defaults=True)
+    # Without defaults, so that a key which a later release adds does not make an old folder another run's.
+    return recipe.portable(exclude_defaults=True) | {
+        "backbone": backbone,
+        "data": settings | files,
+        "processes": processes,
+    }
 
 
 def _write_results(model: Model, data: RunData, folder: Path) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from medcls.errors import MedclsError
 from medcls.recipe import Recipe, load_recipe
-from medcls.recipe.loading import KEYS, _dotted
+from medcls.recipe.loading import KEYS, dotted
 from medcls.study.file import StudyFile
 
 SEED, TEST = "seed", "test"
@@ -33,7 +33,7 @@ class Axis:
 
 def flatten(settings: Mapping[str, Any], path: Path) -> dict[str, Any]:
     """Checked, dotted keys. `recipe` names the one to start from, which may lie beside the study."""
-    flat = dict(_dotted({key: value for key, value in settings.items() if key != "recipe"}, str(path)))
+    flat = dict(dotted({key: value for key, value in settings.items() if key != "recipe"}, str(path)))
     if recipe := settings.get("recipe"):
         beside = path.parent / str(recipe)
         flat["recipe"] = str(beside if beside.is_file() else recipe)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError
 
 from medcls.errors import MedclsError
-from medcls.recipe.loading import _parse
+from medcls.recipe.loading import parse_yaml
 from medcls.recipe.schema import Settings
 
 Values = Annotated[list[str | None], Field(min_length=1)]
@@ -48,7 +48,7 @@ def find_study(source: str | Path) -> Path:
 
 
 def read_study(path: Path) -> StudyFile:
-    content = _parse(path.read_bytes(), str(path))
+    content = parse_yaml(path.read_bytes(), str(path))
     if not isinstance(content, dict) or "axes" not in content:
         raise MedclsError(f"{path} is not a study: it has no `axes`. For a recipe, use `medcls run`.")
     try:
