@@ -3,6 +3,5 @@
 backbone: sentence-transformers/all-MiniLM-L6-v2
 head: mlm
 template: "{label} {text} {...}"
-transitions: 0.5
 data:
   name: sample_abstracts

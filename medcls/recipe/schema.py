@@ -87,7 +87,7 @@ class Recipe(Settings):
     template: str | None = None
     label_words: dict[str, Annotated[Words, Field(min_length=1)]] = {}
     max_length: PositiveInt | None = None
-    transitions: NonNegativeFloat = 0.0
+    transitions: NonNegativeFloat | None = None
     data: DataSettings = DataSettings()
     train: TrainSettings = TrainSettings()
     hsln: HslnSettings = HslnSettings()

@@ -100,6 +100,7 @@ def _encoder_defaults(recipe: Recipe, backbone: Backbone, abstracts: bool, langu
         "head": "mts" if backbone.family == "electra" and "mlm.bias" not in backbone.weights else "mlm",
         "template": template,
         "max_length": config.max_positions,  # padding costs nothing, so no text is cut sooner than it must be
+        "transitions": 1.0 if joint and abstracts else 0.0,
         "train.batch_size": 4 if joint and abstracts else 16,
         # Narrower models want higher rates: 5e-5 for BERT base, 2e-4 for MiniLM.
         "train.lr": min(1e-3, 5e-5 * (768 / config.hidden_size) ** 2),
