@@ -4,3 +4,5 @@
 extends: pubmed_rct_joint
 train:
   loose_headings: true
+  drop_sentences: 0.2
+transitions: 0.5
