@@ -18,7 +18,7 @@ from tools.benchmark.job import Job
 BACKBONE = "google-bert/bert-base-chinese"
 # name: data set, max_length, batch size, steps timed, texts predicted
 WORKLOADS = {
-    "queries": ("kuake_qic", 64, 16, 20, 1000),
+    "queries": ("kuake_qic", 64, 16, 40, 1000),
     "criteria": ("chip_ctc", 128, 32, 8, 512),
     "long": ("chip_ctc", 400, 8, 2, 32),
 }

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-import medcls
 from medcls.compute import choose_ops
 from medcls.data import Document
+from medcls.data.memory import to_documents
+from medcls.models.saved import load_model
 from medcls.recipe import make_recipe
 from medcls.training.defaults import make_plan
 from medcls.training.loop import train as run_loop
@@ -31,8 +32,8 @@ def train(job: Job) -> dict[str, object]:
 
 
 def predict(job: Job) -> dict[str, object]:
-    classifier = medcls.load(job.folder)
-    return warm_rate(lambda: classifier.predict(job.test_texts), len(job.test_texts))
+    model = load_model(Path(job.folder))  # as `medcls predict` does
+    return warm_rate(lambda: list(model.predict(to_documents(job.test_texts, False))), len(job.test_texts))
 
 
 if __name__ == "__main__":
