@@ -188,7 +188,9 @@ def test_sentences_may_take_a_role_that_their_abstract_has_no_heading_for(checkp
     texts = [["b b", "o o", "r r"]] * 40
     labels = [["BACKGROUND", "OBJECTIVE" if number < 10 else "BACKGROUND", "RESULTS"] for number in range(40)]
     for loose, aim in ((False, "BACKGROUND"), (True, "OBJECTIVE")):
-        model = Classifier(checkpoint("bert"), epochs=10, lr=3e-3, settings={"train.loose_headings": loose})
+        model = Classifier(
+            checkpoint("bert"), epochs=10, lr=3e-3, settings={"train.loose_headings": loose, "transitions": 0}
+        )
         assert model.fit(texts, labels).predict(texts[:1])[0].tolist() == ["BACKGROUND", aim, "RESULTS"]
 
 

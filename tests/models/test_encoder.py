@@ -83,7 +83,8 @@ def test_the_encoder_exports_to_onnx_and_matches_at_several_shapes(checkpoint, t
 
     with ops.session():
         model = Flat()
-        specs = [paddle.static.InputSpec([None] * x.ndim, x.dtype) for x in arrays(random_batch([3]))]
+        shapes = {1: [None], 2: [None, None], 4: [None, 1, 1, None]}
+        specs = [paddle.static.InputSpec(shapes[x.ndim], x.dtype) for x in arrays(random_batch([3]))]
         paddle.jit.save(model, str(tmp_path / "encoder"), input_spec=specs)
         paddle2onnx.export(
             *(str(tmp_path / f"encoder.{x}") for x in ("json", "pdiparams", "onnx")), opset_version=17

@@ -35,7 +35,9 @@ def write_abstracts(folder):
     for split, count in (("train", 40), ("dev", 5), ("test", 10)):
         lines = []
         for number in range(count):
-            roles = [role for role in ROLES for _ in range(draw.choice([0, 1, 1, 1]))] or ["RESULTS"]
+            roles = [role for role in ROLES for _ in range(draw.choices([0, 1, 2], [1, 8, 2])[0])] or [
+                "RESULTS"
+            ]
             lines += [f"###{split}{number}", *(f"{role}\t{ROLES[role]} ." for role in roles), ""]
         (folder / f"{split}.txt").write_text("\n".join(lines))
 
