@@ -22,7 +22,7 @@ def measure(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
 def per_class(truth: np.ndarray, probabilities: np.ndarray, labels: Sequence[str]) -> dict[str, dict]:
     """Precision, recall, F1 and support of every label, in order. A score with nothing to count is 0."""
     columns = precision_recall_fscore_support(
-        truth, probabilities.argmax(axis=1), labels=np.arange(len(labels)), zero_division=0
+        truth, probabilities.argmax(axis=1), labels=np.arange(len(labels)), average=None, zero_division=0
     )
     return {
         label: {
