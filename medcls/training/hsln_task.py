@@ -15,8 +15,8 @@ from medcls.models.hsln.network import Abstracts
 from medcls.models.hsln.scorer import HslnScorer
 from medcls.models.hsln.vectors import frequent_words, learn_vectors, read_vectors
 from medcls.models.hsln.vocabulary import index_words, renumber, runs
-from medcls.prompts.packing import offsets
 from medcls.recipe import Recipe
+from medcls.training.task import with_a_label
 
 logger = logging.getLogger(__name__)
 
@@ -60,8 +60,7 @@ class HslnTask:
 
         self.targets = label_indices(documents, labels)
         spans = np.array(list(runs(documents)))
-        labelled_before = offsets(self.targets >= 0)[spans]
-        self.spans = spans[labelled_before[:, 0] < labelled_before[:, 1]]  # those with a label
+        self.spans = spans[with_a_label(spans, self.targets)]
 
     def __len__(self) -> int:
         return len(self.spans)

@@ -15,9 +15,10 @@ from medcls.inference.model import label_indices
 from medcls.models.encoder import Inputs, embed, transform
 from medcls.models.prompt_model import MOST_UNKNOWN, PromptModel
 from medcls.prompts.encoding import Prompts
-from medcls.prompts.packing import Prompt, offsets, pack
+from medcls.prompts.packing import Prompt, pack
 from medcls.recipe import TrainSettings
 from medcls.training.shortcuts import LARGEST_CACHE, FrozenOutputs, RowsInUse
+from medcls.training.task import with_a_label
 
 logger = logging.getLogger(__name__)
 
@@ -40,8 +41,7 @@ class PromptTask:
         self.model, self.network, self.settings, self.ops = model, network, settings, network.ops
         self.prompts = Prompts(network.prompter, documents)
         self.targets = label_indices(documents, model.manifest.labels)
-        labelled_before = offsets(self.targets >= 0)[self.prompts.spans]
-        self.labelled = np.flatnonzero(labelled_before[:, 0] < labelled_before[:, 1])  # prompts with a label
+        self.labelled = with_a_label(self.prompts.spans, self.targets)
         if (share := self.prompts.unknown_share) > MOST_UNKNOWN:
             raise MedclsError(
                 f"{share:.0%} of the training text is outside the backbone's vocabulary. "

@@ -7,6 +7,7 @@ import numpy as np
 
 from medcls.compute import paddle
 from medcls.inference import Model
+from medcls.prompts.packing import offsets
 
 
 class Task(Protocol):
@@ -27,3 +28,9 @@ class Task(Protocol):
 
     def finish(self) -> None:
         """Drop whatever only training needed, leaving `model` ready to save."""
+
+
+def with_a_label(spans: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The indices of those `spans` [n, 2] of segments that hold more than context."""
+    labelled_before = offsets(targets >= 0)[spans]
+    return np.flatnonzero(labelled_before[:, 0] < labelled_before[:, 1])
