@@ -21,6 +21,6 @@ data:
 # train:
 #   epochs: 5
 #   lr: 5e-5
-#   freeze: 6                 # train only the layers above the sixth: about twice as fast
+#   freeze: 6                 # train only the layers above the sixth, which is faster
 
 # out: runs/my_model
