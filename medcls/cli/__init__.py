@@ -9,7 +9,7 @@ import typer
 
 from medcls.errors import MedclsError
 
-VERBS = ("run", "study", "predict", "evaluate", "check", "corpus")
+VERBS = ("run", "study", "predict", "evaluate", "serve", "check", "corpus")
 
 app = typer.Typer(
     help="Classify medical text from few labels by prompt-tuning.",

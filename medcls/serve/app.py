@@ -1,0 +1,85 @@
+"""The routes."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any, Literal
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from pydantic import BaseModel, Field
+from pydantic_core import to_json
+
+from medcls.serve import schema
+from medcls.serve.batching import Batcher, ModelFailed, QueueFull
+from medcls.serve.guards import read_json_body
+from medcls.serve.limits import Limits
+from medcls.serve.page import add_page
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+    labels: list[str]
+    abstracts: bool = Field(description="Whether the model labels sentences of abstracts, or whole texts.")
+    waiting: int = Field(description="Requests in the queue.")
+    trimmed: int = Field(description="Texts that were cut to the model's length since the start.")
+    limits: Limits
+
+
+def create_app(batcher: Batcher, name: str, limits: Limits) -> FastAPI:
+    model, manifest = batcher.model, batcher.model.manifest
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        labelling = asyncio.create_task(batcher.run())
+        yield  # uvicorn comes back here only when every request has been answered
+        labelling.cancel()
+
+    # FastAPI's own documentation pages fetch their scripts from a CDN.
+    app = FastAPI(title="medcls", version=version("medcls"), lifespan=lifespan, docs_url=None, redoc_url=None)
+
+    @app.post("/predict", **_described(limits))
+    async def predict(request: Request) -> Response:
+        """Label each text, in order."""
+        question = schema.parse(await read_json_body(request, limits))
+        documents = schema.documents_of(question, manifest.abstracts, limits)
+        try:
+            probabilities = await batcher.probabilities(documents)
+        except QueueFull:
+            raise HTTPException(503, "The queue is full. Try again shortly.", {"Retry-After": "1"}) from None
+        except ModelFailed:
+            raise HTTPException(500, "The model failed on this request. See the server's log.") from None
+        records = schema.records_of(model, documents, probabilities, question.probabilities)
+        return Response(to_json({"predictions": records}), media_type="application/json")
+
+    @app.get("/health")
+    async def health() -> Health:
+        """Answers once the model is loaded, however busy it is."""
+        return Health(
+            labels=manifest.labels,
+            abstracts=manifest.abstracts,
+            waiting=len(batcher.waiting),
+            trimmed=model.scorer.trimmed,
+            limits=limits,
+        )
+
+    add_page(app, name, manifest)
+    return app
+
+
+def _described(limits: Limits) -> dict[str, Any]:
+    """OpenAPI for /predict, which reads its own body: FastAPI would take any size, and quote it in errors."""
+    refusals = {
+        408: f"The body took over {limits.body_seconds:g} s to arrive.",
+        413: f"Over {limits.body_bytes:,} bytes, {limits.texts:,} texts or {limits.sentences:,} sentences.",
+        415: "The content type is not application/json.",
+        422: "The body is not a valid request.",
+        500: "The model failed on this request.",
+        503: f"{limits.queue:,} requests are waiting already.",
+    }
+    content = {"application/json": {"schema": schema.Question.model_json_schema()}}
+    return {
+        "response_model": schema.Answer,
+        "responses": {code: {"model": schema.Refusal, "description": why} for code, why in refusals.items()},
+        "openapi_extra": {"requestBody": {"required": True, "content": content}},
+    }
