@@ -51,9 +51,9 @@ def shards(weights: Path) -> list[Path]:
 def read_folder(folder: Path) -> Checkpoint:
     """Find the checkpoint that PaddleNLP or Transformers saved in `folder`."""
     present = {path.name for path in folder.iterdir() if path.is_file()}
-    if present.isdisjoint(CONFIGS):
-        # A built-in model comes with no configuration. Fetched by hand, its weights file names it;
-        # copied from PaddleNLP's cache, its folder does.
+    if present.isdisjoint(CONFIGS) or present.isdisjoint(WEIGHTS):
+        # A built-in model needs no configuration. Fetched by hand or cached by an older PaddleNLP, its
+        # weights file names it; copied from a newer one's cache, its folder does.
         for name, builtin in BUILTINS.items():
             weights = Path(builtin.weights_url).name
             if weights in present or Path(name).name == folder.resolve().name:

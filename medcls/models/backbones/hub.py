@@ -34,8 +34,9 @@ def from_hub(repo: str, remedy: str) -> Checkpoint:
         return _cached(repo) or _download(repo)
     except (RepositoryNotFoundError, HFValidationError) as error:
         cause, problem = error, "is not a folder, a PaddleNLP name or a model open to you on Hugging Face"
-    except OSError as error:  # network errors included
-        cause, problem = error, f"is not a folder, and downloading it failed ({type(error).__name__})"
+    except (OSError, RuntimeError) as error:  # network errors included; the Xet downloader raises the second
+        reason = getattr(error, "strerror", None) or type(error).__name__
+        cause, problem = error, f"is not a folder, and downloading it failed ({reason})"
     nearest = extractOne(repo, list(BUILTINS), scorer=ratio, score_cutoff=85)
     hint = f" Did you mean {nearest[0]}?" if nearest else ""
     raise MedclsError(f"The backbone {repo} {problem}.{hint}\n{remedy}") from cause

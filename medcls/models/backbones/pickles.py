@@ -23,6 +23,8 @@ TORCH_TYPES = {
     "BFloat16": "<u2",  # as Paddle stores it
     "Long": "<i8",
     "Int": "<i4",
+    "Short": "<i2",
+    "Char": "i1",
     "Byte": "u1",
     "Bool": "?",
 }
@@ -56,8 +58,11 @@ class _Tensor(_Record):
 
         def read() -> np.ndarray:
             values = np.frombuffer(read_storage(key), dtype)
+            # NumPy's own check passes an empty buffer, and strides that overflow.
+            last = offset + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+            if min(offset, *shape, *strides, 0) < 0 or last >= len(values):
+                raise ValueError("a tensor reaches outside its storage")
             steps = [stride * values.itemsize for stride in strides]
-            # Unlike as_strided, this constructor checks that the view stays inside the buffer.
             return np.ndarray(shape, values.dtype, values, offset * values.itemsize, steps)
 
         return Stored(tuple(shape), read)

@@ -52,7 +52,9 @@ def _blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # a damaged pickle can raise nearly anything
+        # Hugging Face's cache holds links, and would only link the damaged file again.
+        target = path.resolve() if path.is_symlink() else "it"
         raise MedclsError(
             f"{path} cannot be read as weights ({error}). If it was cut short or is a Git LFS pointer, "
-            "delete it and download it again."
+            f"delete {target} and download it again."
         ) from error

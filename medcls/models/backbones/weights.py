@@ -56,6 +56,9 @@ class Weights(Mapping[str, np.ndarray]):
         if "mts.bias" in found:  # PaddleNLP keeps it as an embedding of width 1
             column = found["mts.bias"]
             found["mts.bias"] = Stored(column.shape[:1], lambda: column.read()[:, 0])
+        if config.embedding_size == config.hidden_size:
+            # Google's ELECTRA base and large carry a projection that no implementation applies.
+            found.pop("embeddings_project.weight", None)
 
         token_types = found[TOKEN_TYPES].shape[0] if TOKEN_TYPES in found else 1
         shapes = _encoder_shapes(config, token_types)

@@ -1,5 +1,8 @@
+import errno
 import hashlib
 import json
+import re
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -8,7 +11,7 @@ from huggingface_hub import constants, file_download
 from huggingface_hub.utils import are_progress_bars_disabled
 
 from medcls.errors import MedclsError
-from medcls.models.backbones import load_backbone
+from medcls.models.backbones import hub, load_backbone
 from medcls.models.backbones.builtin import BUILTINS
 from medcls.models.backbones.config import read_settings
 from tests import tiny
@@ -140,3 +143,40 @@ def test_a_builtin_model_fetched_by_hand_needs_no_configuration(server):
     (server.folder / "config.json").unlink()
     (server.folder / "model_state.pdparams").rename(server.folder / f"{ERNIE}.pdparams")
     assert load_backbone(str(server.folder)).config.layer_norm_eps == 1e-5
+
+
+def test_a_folder_from_an_older_paddlenlps_cache(server):
+    (server.folder / "config.json").rename(server.folder / "model_config.json")
+    (server.folder / "model_state.pdparams").rename(server.folder / f"{ERNIE}.pdparams")
+    assert "mts.bias" in load_backbone(str(server.folder)).weights
+
+
+@pytest.mark.parametrize("name", ["lab/tiny", ERNIE])
+def test_a_cached_backbone_touches_no_socket(server, monkeypatch, name):
+    (server.folder / f"{ERNIE}.pdparams").hardlink_to(server.folder / "model_state.pdparams")
+    fingerprint = load_backbone(name).fingerprint()
+    for owner, call in ((socket, "getaddrinfo"), (socket.socket, "connect")):
+        monkeypatch.setattr(owner, call, lambda *_, **__: pytest.fail("It went to the network."))
+    assert load_backbone(name).fingerprint() == fingerprint
+
+
+@pytest.mark.parametrize(
+    ("error", "reason"),
+    [(RuntimeError("CAS service error"), "RuntimeError"), (OSError(errno.ENOSPC, "No space"), "No space")],
+)
+def test_a_failure_inside_the_downloader_is_a_message(monkeypatch, error, reason):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr(hub, "hf_hub_download", fail)
+    with pytest.raises(MedclsError, match=rf"downloading it failed \({reason}\)"):
+        load_backbone("lab/tiny")
+
+
+def test_deleting_the_file_that_the_message_names_mends_the_cache(tmp_path):
+    load_backbone("lab/tiny")
+    next((tmp_path / "hub").rglob("model_state.pdparams")).write_bytes(b"damaged")
+    with pytest.raises(MedclsError) as refusal:
+        load_backbone("lab/tiny")
+    (tmp_path / re.search("delete (.*) and download", str(refusal.value))[1]).unlink()
+    assert "mts.bias" in load_backbone("lab/tiny").weights

@@ -26,22 +26,33 @@ class Call:
 
 @pytest.fixture
 def torch_save(monkeypatch):
-    """Write as `torch.save` does, each tensor a transposed view that starts one item into its storage."""
-    storage_type = type("FloatStorage", (), {"__module__": "torch"})
+    """Write as `torch.save` does, each tensor a transposed view into the one storage of its type."""
+    names = {"float32": "FloatStorage", "float16": "HalfStorage", "int64": "LongStorage"}
+    storage_types = {name: type(name, (), {"__module__": "torch"}) for name in names.values()}
     rebuild = type("_rebuild_tensor_v2", (), {"__module__": "torch._utils"})
-    monkeypatch.setitem(sys.modules, "torch", types.SimpleNamespace(FloatStorage=storage_type))
+    monkeypatch.setitem(sys.modules, "torch", types.SimpleNamespace(**storage_types))
     monkeypatch.setitem(sys.modules, "torch._utils", types.SimpleNamespace(_rebuild_tensor_v2=rebuild))
 
     class Pickler(pickle.Pickler):
         def persistent_id(self, value):
             return tuple(value) if isinstance(value, list) else None
 
-    def save(path, state, *, zipped, offset=1):
+    def save(path, state, *, zipped, view=lambda offset, strides: (offset, strides), empty=False):
         tensors, storages = OrderedDict(), {}
-        for key, (name, array) in enumerate(state.items()):
-            storages[str(key)] = bytes(4) + array.tobytes(order="F")
-            storage = ["storage", storage_type, str(key), "cpu", array.size + 1, *([] if zipped else [None])]
-            strides = (1, len(array))[: array.ndim]
+        for name, array in state.items():
+            key = array.dtype.name
+            before = storages.get(key, b"")
+            storages[key] = b"" if empty else before + array.tobytes(order="F")
+            count = sum(other.size for other in state.values() if other.dtype == key)
+            storage = [
+                "storage",
+                storage_types[names[key]],
+                key,
+                "cuda:0",
+                count,
+                *([] if zipped else [None]),
+            ]
+            offset, strides = view(len(before) // array.itemsize, (1, len(array))[: array.ndim])
             tensors[name] = Call(rebuild, storage, offset, array.shape, strides, False, OrderedDict())
         tensors._metadata = {"": {"version": 1}}
         Pickler(body := io.BytesIO(), protocol=2).dump(tensors)
@@ -53,7 +64,9 @@ def torch_save(monkeypatch):
         else:
             keys = sorted(storages)
             header = [pickle.dumps(value, 2) for value in (0x1950A86A20F9469CFC6C, 1001, {})]
-            data = [(len(storages[key]) // 4).to_bytes(8, "little") + storages[key] for key in keys]
+            data = [
+                np.frombuffer(storages[key], key).size.to_bytes(8, "little") + storages[key] for key in keys
+            ]
             path.write_bytes(b"".join([*header, body.getvalue(), pickle.dumps(keys, 2), *data]))
 
     return save
@@ -69,11 +82,14 @@ def take_state(folder):
     return state
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
 @pytest.mark.parametrize("zipped", [True, False])
-def test_pytorch_formats(tmp_path, torch_save, zipped):
-    expected = weights(tiny.write_checkpoint(tmp_path, "bert"))
+def test_pytorch_formats(tmp_path, torch_save, zipped, dtype):
+    expected = {name: a.astype(dtype) for name, a in weights(tiny.write_checkpoint(tmp_path, "bert")).items()}
+    state = {name: array.astype(dtype) for name, array in take_state(tmp_path).items()}
+    state["bert.embeddings.position_ids"] = np.arange(512, dtype=np.int64)[None]  # a buffer, not a weight
     path = tmp_path / "pytorch_model.bin"
-    torch_save(path, take_state(tmp_path), zipped=zipped)
+    torch_save(path, state, zipped=zipped)
     np.testing.assert_equal(weights(tmp_path), expected)
 
     path.write_bytes(path.read_bytes()[:-50])
@@ -81,10 +97,19 @@ def test_pytorch_formats(tmp_path, torch_save, zipped):
         load_backbone(str(tmp_path))
 
 
-def test_a_view_past_its_storage_is_refused(tmp_path, torch_save):
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"view": lambda offset, strides: (offset + 1, strides)},
+        {"view": lambda offset, strides: (offset, (-1,) * len(strides))},
+        {"view": lambda offset, strides: (offset, (2**60,) * len(strides))},
+        {"empty": True},
+    ],
+)
+def test_a_view_past_its_storage_is_refused(tmp_path, torch_save, fault):
     state = take_state(tiny.write_checkpoint(tmp_path, "bert"))
-    torch_save(tmp_path / "pytorch_model.bin", state, zipped=True, offset=2)
-    with pytest.raises(MedclsError, match="cannot be read as weights"):
+    torch_save(tmp_path / "pytorch_model.bin", state, zipped=True, **fault)
+    with pytest.raises(MedclsError, match="outside its storage"):
         weights(tmp_path)
 
 

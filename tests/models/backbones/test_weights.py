@@ -128,6 +128,21 @@ def test_older_paddlenlp_configuration(tmp_path):
     assert (backbone.family, backbone.config) == ("electra", expected.config)
 
 
+def test_a_projection_between_equal_widths_is_ignored(bert):
+    expected, square = weights(bert), np.ones((tiny.HIDDEN, tiny.HIDDEN), np.float32)
+    unused = {"bert.embeddings_project.weight": square, "bert.embeddings_project.bias": square[0].copy()}
+    edit_tensors(bert, lambda state: state | unused)
+    np.testing.assert_equal(weights(bert), expected)
+
+
+def test_a_vocabulary_may_be_shorter_than_the_embeddings(bert):
+    """As PubMedBERT's is."""
+    tokens = (bert / "vocab.txt").read_text("utf-8").splitlines()
+    (bert / "vocab.txt").write_text("\n".join(tokens[:-10]), "utf-8")
+    backbone = load_backbone(str(bert))
+    assert backbone.tokenizer.get_vocab_size() == len(backbone.weights[WORDS]) - 10
+
+
 def test_part_of_a_head_is_no_head(bert):
     edit_tensors(bert, lambda state: {n: a for n, a in state.items() if n != "cls.predictions.bias"})
     assert heads(weights(bert)) == set()
