@@ -59,14 +59,15 @@ class ErnieHealth:
                     attention_probs_dropout_prob=config.attention_dropout,
                 )
             )
+            # Inside the session, because `set_value` moves a parameter to the current device.
+            for name, parameter in self.discriminator.named_parameters():
+                for theirs, ours in PREFIXES.items():
+                    if name.startswith(theirs) and (key := name.replace(theirs, ours, 1)) in weights:
+                        parameter.set_value(weights[key].reshape(parameter.shape))
         self.discriminator.eval()
         for layer in self.discriminator.sublayers():
             if isinstance(layer, paddle.nn.LayerNorm):
                 layer._epsilon = config.layer_norm_eps
-        for name, parameter in self.discriminator.named_parameters():
-            for theirs, ours in PREFIXES.items():
-                if name.startswith(theirs) and (key := name.replace(theirs, ours, 1)) in weights:
-                    parameter.set_value(weights[key].reshape(parameter.shape))
 
     def tokenize(self, text: str) -> list[int]:
         """Token ids, from [CLS] to [SEP]."""
