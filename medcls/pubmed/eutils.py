@@ -84,7 +84,9 @@ class EUtilities:
         if status == 200 and not complaint:
             return response.content
         fault = f"the server answered {status}" + (f" ({complaint})" if complaint else "")
-        if status in (200, 429) or status >= 500:
+        # EFetch reports its backend's failures as 400. A refused key is a 400 too, but in JSON.
+        relayed = utility == "efetch" and status == 400 and not _is_json(response)
+        if status in (200, 429) or status >= 500 or relayed:
             if (seconds := response.headers.get("Retry-After", "")).isdecimal():
                 self._wait_at_least(min(int(seconds), 300))
             raise _Transient(fault)
@@ -101,9 +103,13 @@ def _day(day: date) -> str:
     return day.isoformat().replace("-", "/")
 
 
+def _is_json(response: requests.Response) -> bool:
+    return response.content.lstrip().startswith(b"{")
+
+
 def _complaint(response: requests.Response) -> str:
     """The error inside a reply of any status. Other fields can echo the key or the caller's address."""
-    if response.content.lstrip().startswith(b"{"):
+    if _is_json(response):
         try:
             body = response.json()
         except ValueError:

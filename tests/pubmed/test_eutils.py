@@ -69,3 +69,13 @@ def test_a_dropped_phrase_is_an_error(pubmed):
     pubmed.interfere = lambda number: (200, f"<eSearchResult><Count>5</Count>{warning}</eSearchResult>")
     with pytest.raises(MedclsError, match='does not know "Typo"'):
         EUtilities(pubmed.url).search("term", LAST)
+
+
+@pytest.mark.parametrize("body", ["<eFetchResult><ERROR>Failed to connect</ERROR></eFetchResult>", ""])
+def test_a_400_is_retried_for_a_fetch_but_not_for_a_search(pubmed, body):
+    pubmed.add([1])
+    pubmed.interfere = lambda number: (400, body) if number % 2 else None
+    client = EUtilities(pubmed.url)
+    assert [article.document.pmid for article in client.fetch(["1"])] == ["1"]
+    with pytest.raises(MedclsError, match="answered 400"):
+        client.search("term", LAST)
