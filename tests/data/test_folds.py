@@ -1,0 +1,41 @@
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from medcls.data import Document
+from medcls.data.folds import folds
+from medcls.errors import MedclsError
+
+
+def queries(rows):
+    return [Document(str(i), (str(text),), (label,)) for i, (text, label) in enumerate(rows)]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.integers(0, 20), st.sampled_from(["a", "b", "c", None]))), st.integers(2, 7))
+def test_each_document_is_in_one_fold_with_its_copies(rows, count):
+    found, texts = folds(queries(rows), count, 0), {text for text, _ in rows}
+    assert sorted(index for fold in found for index in fold) == list(range(len(rows)))
+    assert len(found) == min(count, len(texts))
+    assert sum(len({rows[index][0] for index in fold}) for fold in found) == len(texts)
+
+
+def test_labels_are_spread_evenly_and_the_seed_decides():
+    labels = "a" * 50 + "b" * 5 + "cdefg"
+    documents = queries(enumerate(labels))
+    for fold in folds(documents, 5, 0):
+        counts = Counter(labels[index] for index in fold)
+        assert (counts["a"], counts["b"], len(fold)) == (10, 1, 12)
+    assert folds(documents, 5, 0) == folds(documents, 5, 0) != folds(documents, 5, 1)
+
+
+def test_abstracts_go_by_their_rarest_label():
+    documents = [Document(str(i), (f"{i}", "b"), ("x", "rare" if i < 4 else None), True) for i in range(40)]
+    assert [sum(index < 4 for index in fold) for fold in folds(documents, 4, 0)] == [1] * 4
+
+
+def test_one_fold_is_refused():
+    with pytest.raises(MedclsError, match="at least 2"):
+        folds([], 1, 0)
