@@ -1,14 +1,16 @@
 """The routes."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any, Literal
 
 from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exception_handlers import http_exception_handler
 from pydantic import BaseModel, Field
 from pydantic_core import to_json
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from medcls.serve import schema
 from medcls.serve.batching import Batcher, ModelFailed, QueueFull
@@ -26,7 +28,7 @@ class Health(BaseModel):
     limits: Limits
 
 
-def create_app(batcher: Batcher, name: str, limits: Limits) -> FastAPI:
+def create_app(batcher: Batcher, name: str, limits: Limits) -> ASGIApp:
     model, manifest = batcher.model, batcher.model.manifest
 
     @asynccontextmanager
@@ -35,8 +37,14 @@ def create_app(batcher: Batcher, name: str, limits: Limits) -> FastAPI:
         yield  # uvicorn comes back here only when every request has been answered
         labelling.cancel()
 
-    # FastAPI's own documentation pages fetch their scripts from a CDN.
-    app = FastAPI(title="medcls", version=version("medcls"), lifespan=lifespan, docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="medcls",
+        version=version("medcls"),
+        lifespan=lifespan,
+        docs_url=None,  # both of these pages fetch their scripts from a CDN
+        redoc_url=None,
+        telemetry={"tracing": False, "logs": False},  # they would export URLs and error messages
+    )
 
     @app.post("/predict", **_described(limits))
     async def predict(request: Request) -> Response:
@@ -64,7 +72,23 @@ def create_app(batcher: Batcher, name: str, limits: Limits) -> FastAPI:
         )
 
     add_page(app, name, manifest)
-    return app
+    return _with_shortcut(app, predict)
+
+
+def _with_shortcut(app: FastAPI, predict: Callable[[Request], Awaitable[Response]]) -> ASGIApp:
+    """Take /predict straight to its function: FastAPI's layers would double the cost of a request."""
+
+    async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
+        if (scope.get("method"), scope.get("path")) != ("POST", "/predict"):
+            return await app(scope, receive, send)
+        request = Request(scope, receive)
+        try:
+            response = await predict(request)
+        except HTTPException as refusal:
+            response = await http_exception_handler(request, refusal)
+        return await response(scope, receive, send)
+
+    return dispatch
 
 
 def _described(limits: Limits) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Listening, and stopping."""
 
 import errno
+import gc
 import logging
 import signal
 import socket
@@ -23,6 +24,7 @@ def serve(load: Callable[[], Model], name: str, host: str, port: int, limits: Li
     """Serve until SIGINT or SIGTERM, then answer what was accepted and return. Call on the main thread."""
     with listen(host, port) as listener:  # first, so that a port in use does not wait for the model
         server = create_server(load, name, listener, limits)
+        gc.freeze()  # or each full collection walks all that was imported, while every request waits
         # uvicorn repeats the signal once it has stopped, which would otherwise end the process as a failure.
         before = {stop: signal.signal(stop, server.handle_exit) for stop in (signal.SIGINT, signal.SIGTERM)}
         logger.info("Serving %s at http://%s:%d (Ctrl+C stops it).", name, *_address(listener))
@@ -52,7 +54,7 @@ def create_server(
 ) -> uvicorn.Server:
     app = create_app(Batcher(load, limits.queue), name, limits)
     if ip_address(listener.getsockname()[0]).is_loopback:
-        app.add_middleware(OnlyHosts, names={"localhost", "127.0.0.1", "[::1]", _address(listener)[0]})
+        app = OnlyHosts(app, {"localhost", "127.0.0.1", "[::1]", _address(listener)[0]})
     else:
         logger.warning("Other machines can reach this server, which has no passwords and no encryption.")
     # No access log: a careless client would put its text in the URL.
