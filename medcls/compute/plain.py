@@ -89,6 +89,16 @@ class PlainOps:
         """What `attend` needs to know about sequences that begin at the flat offsets `starts`."""
         return Grid(*map(paddle.to_tensor, Grid.of(starts)))
 
+    def look_up(
+        self, tables: paddle.nn.Layer, tokens: paddle.Tensor, positions: paddle.Tensor
+    ) -> tuple[paddle.Tensor, paddle.Tensor]:
+        """The vector of each token, and that of its place in a sequence of one segment type."""
+        places = tables.position_embeddings.weight + tables.token_type_embeddings.weight[:1]
+        return tables.word_embeddings(tokens), F.embedding(positions, places)
+
+    def take(self, x: paddle.Tensor, rows: paddle.Tensor) -> paddle.Tensor:
+        return paddle.gather(x, rows)
+
     def linear(self, x: paddle.Tensor, *layers: paddle.nn.Linear) -> list[paddle.Tensor]:
         """Each layer applied to x."""
         if self.on_gpu or not paddle.is_grad_enabled() or not paddle.in_dynamic_mode():

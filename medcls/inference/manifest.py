@@ -12,6 +12,7 @@ from medcls.prompts.encoding import Prompter
 from medcls.prompts.template import Template
 
 FORMAT_VERSION = 1
+EXPORT_VERSION = 2  # so that a medcls from before exports asks to be upgraded
 FILE_NAME = "manifest.json"
 
 
@@ -36,7 +37,7 @@ class Transitions(BaseModel):
 
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
-    kind: Literal["prompt", "hsln"]
+    kind: Literal["prompt", "hsln", "tfidf"]
     labels: list[str]
     classes: list[bool | int | float | str] | None = None  # what `fit` was given, where that was not text
     abstracts: bool  # whether it labels the sentences of abstracts, or whole texts
@@ -47,6 +48,7 @@ class Manifest(BaseModel):
     recipe: dict[str, Any]  # how it was trained, without the data's paths
     columns: dict[str, str] = {}  # the training file's "text_column" and "label_column"
     train_seconds: float = 0.0
+    export: Literal["onnx", "onnx-int8", "paddle"] | None = None
 
     def write(self, folder: Path) -> None:
         (folder / FILE_NAME).write_text(self.model_dump_json(indent=1), encoding="utf-8")
@@ -56,7 +58,7 @@ class Manifest(BaseModel):
         path = folder / FILE_NAME
         try:
             fields = json.loads(path.read_bytes())
-            if (version := fields["format_version"]) <= FORMAT_VERSION:
+            if (version := fields["format_version"]) <= EXPORT_VERSION:
                 return cls.model_validate(fields)
         except (ValueError, KeyError, TypeError):
             raise MedclsError(

@@ -11,7 +11,7 @@ from medcls.models.backbones import EncoderConfig
 from medcls.models.weights import unfilled
 from medcls.prompts.packing import Batch
 
-nn, F = paddle.nn, paddle.nn.functional
+nn = paddle.nn
 Noise = np.random.Generator | None  # seeds the dropout masks; None switches dropout off
 
 
@@ -73,10 +73,8 @@ def encode(model: paddle.nn.Layer, inputs: Inputs, ops: Ops, noise: Noise = None
 def embed(model: paddle.nn.Layer, inputs: Inputs, ops: Ops, noise: Noise = None) -> paddle.Tensor:
     """[tokens, hidden]"""
     tables = model.embeddings
-    places = F.embedding(
-        inputs.positions, tables.position_embeddings.weight + tables.token_type_embeddings.weight[:1]
-    )
-    hidden = ops.add_norm(tables.word_embeddings(inputs.tokens), places, tables.layer_norm, Dropout())
+    words, places = ops.look_up(tables, inputs.tokens, inputs.positions)
+    hidden = ops.add_norm(words, places, tables.layer_norm, Dropout())
     hidden = ops.dropout(hidden, _dropout(tables.dropout.p, noise))
     return ops.linear(hidden, model.embeddings_project)[0] if hasattr(model, "embeddings_project") else hidden
 
@@ -120,7 +118,7 @@ def _layer(
     attention, query_rows = layer.self_attn, inputs.rows
     if at_slots:  # every token is still attended to, but only the slots ask
         key, value = ops.linear(hidden, attention.k_proj, attention.v_proj)
-        hidden, query_rows = paddle.gather(hidden, inputs.slots), inputs.slot_rows
+        hidden, query_rows = ops.take(hidden, inputs.slots), inputs.slot_rows
         (query,) = ops.linear(hidden, attention.q_proj)
     else:
         query, key, value = ops.linear(hidden, attention.q_proj, attention.k_proj, attention.v_proj)

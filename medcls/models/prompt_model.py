@@ -1,6 +1,5 @@
 """An encoder and a head behind a template: the model of every prompt and fine-tuning recipe."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -11,27 +10,25 @@ import numpy as np
 from medcls.compute import Ops, paddle
 from medcls.data import Document
 from medcls.inference import Manifest
-from medcls.inference.prompting import score_prompts
+from medcls.inference.prompting import MOST_UNKNOWN as MOST_UNKNOWN
+from medcls.inference.prompting import TOKENIZER_FILE, PromptScorer
 from medcls.models.backbones import EncoderConfig, read_tokenizer
 from medcls.models.encoder import Encoder, Inputs, encode
 from medcls.models.heads import Head
 from medcls.models.weights import FILE_NAME, load_weights, save_weights
-from medcls.prompts.encoding import Prompter, Prompts
+from medcls.prompts.encoding import Prompter
 from medcls.prompts.packing import Batch
 
-logger = logging.getLogger(__name__)
-
 CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1024, 16384  # on a CPU, activations should stay in its cache
-MOST_UNKNOWN = 0.3  # with a larger share of [UNK], the text is in a language that the backbone cannot read
-TOKENIZER_FILE = "tokenizer.json"
 
 
-class PromptModel(paddle.nn.Layer):
+class PromptModel(PromptScorer, paddle.nn.Layer):
     def __init__(self, config: EncoderConfig, head: Head, prompter: Prompter, ops: Ops) -> None:
         super().__init__()
         self.config, self.prompter, self.ops = config, prompter, ops
         self.body, self.head = Encoder(config), head
-        self.trimmed = 0
+        self.label_count = head.bias.shape[0]
+        self.batch_tokens = GPU_BATCH_TOKENS if ops.on_gpu else CPU_BATCH_TOKENS
         self.stored: np.ndarray | None = None  # the file it was loaded from, if memory holds only bf16 copies
 
     def forward(self, inputs: Inputs) -> paddle.Tensor:
@@ -42,20 +39,12 @@ class PromptModel(paddle.nn.Layer):
         with paddle.amp.auto_cast(enable=False):  # small, and its differences decide the label
             return self.head(hidden.astype("float32"), self.body.embeddings.word_embeddings)
 
-    @property
-    def batch_tokens(self) -> int:
-        return GPU_BATCH_TOKENS if self.ops.on_gpu else CPU_BATCH_TOKENS
+    def score_batch(self, batch: Batch) -> np.ndarray:
+        return self(Inputs.of(batch, self.ops)).numpy()
 
     def scores(self, documents: Sequence[Document]) -> np.ndarray:
-        def backend(batch: Batch) -> np.ndarray:
-            return self(Inputs.of(batch, self.ops)).numpy()
-
-        prompts = Prompts(self.prompter, documents)
-        self.trimmed += prompts.trimmed
-        if (share := prompts.unknown_share) > MOST_UNKNOWN:
-            logger.warning("%.0f%% of these texts' tokens are unknown to the model.", 100 * share)
         with self.ops.session(), self.ops.autocast(), paddle.no_grad():
-            return score_prompts(prompts, backend, self.head.bias.shape[0], self.batch_tokens)
+            return super().scores(documents)
 
     def describe(self) -> dict[str, Any]:
         """The manifest's `network`."""

@@ -1,0 +1,84 @@
+"""Source model → checked export. Nothing appears at the destination unless the check passes."""
+
+from functools import partial
+from pathlib import Path
+
+from medcls.data import Document, ReadOptions
+from medcls.data.options import DEFAULTS
+from medcls.errors import MedclsError
+from medcls.export.agreement import Agreement
+from medcls.export.texts import divide, read_texts, run_predictions
+from medcls.files import atomic
+from medcls.inference import Manifest, Model
+from medcls.inference.manifest import EXPORT_VERSION
+from medcls.inference.prompting import TOKENIZER_FILE
+from medcls.models.saved import load_model, model_folder
+from medcls.progress import progress
+
+
+def export_model(
+    model: str | Path,
+    out: str | Path,
+    *,
+    format: str = "onnx",
+    int8: bool = False,
+    texts: str | Path | None = None,
+    options: ReadOptions = DEFAULTS,
+) -> Agreement:
+    """Write a run folder or saved model to the new folder `out`, for "onnx" or "paddle".
+
+    `texts` is a file of real texts, read with `options`; by default, the run's `predictions.jsonl`.
+    """
+    model, out = Path(model).expanduser(), Path(out).expanduser().absolute()
+    manifest = Manifest.read(model_folder(model))
+    _check_request(model, manifest, out, format, int8)
+    file = run_predictions(model) if texts is None else Path(texts).expanduser()
+    documents = read_texts(file, options, manifest, int8)
+    with progress("Exporting", 2) as report, atomic(out) as scratch:
+        scratch.mkdir()
+        source = load_model(model, "cpu", "fp32")
+        unseen = _write(source, scratch, format, int8, documents)
+        report(1, "checking")
+        agreement = Agreement.between(source, load_model(scratch, "cpu"), unseen)
+        if not agreement.is_good(int8):
+            remedy = "Export without --int8, or give more --texts." if int8 else "Use the model as it is."
+            raise MedclsError(f"The export strays from {model}, and was not kept: {agreement}. {remedy}")
+    return agreement
+
+
+def _check_request(model: Path, manifest: Manifest, out: Path, format: str, int8: bool) -> None:
+    if format not in ("onnx", "paddle"):
+        raise MedclsError(f"The format is onnx or paddle, not {format}.")
+    if int8 and format == "paddle":
+        raise MedclsError("int8 is for ONNX exports only. Use --format onnx, or leave out --int8.")
+    if manifest.export:
+        raise MedclsError(f"{model} is already an export. Give the run folder that it came from.")
+    if manifest.kind != "prompt":
+        raise MedclsError(
+            f"{model} is of the kind {manifest.kind}, and only models with a backbone can be exported. "
+            "Use its folder as it is."
+        )
+    if out.is_symlink() or (out.exists() and (not out.is_dir() or any(out.iterdir()))):
+        raise MedclsError(f"{out} exists. Export to a new folder, or delete that one.")
+
+
+def _write(source: Model, folder: Path, format: str, int8: bool, documents: list[Document]) -> list[Document]:
+    """Fill the folder, and give the documents that had no part in it."""
+    from medcls.export.int8 import Int8Ops, calibrate
+    from medcls.export.onnx_ops import write_onnx
+    from medcls.export.paddle_program import write_paddle
+    from medcls.models.prompt_model import PromptModel
+
+    network = source.scorer
+    assert isinstance(network, PromptModel)
+    calibration, unseen = divide(documents, network.prompter, int8)
+    if format == "paddle":
+        write_paddle(network, folder)
+    elif int8:
+        write_onnx(network, folder, partial(Int8Ops, calibrate(network, calibration)))
+    else:
+        write_onnx(network, folder)
+    (folder / TOKENIZER_FILE).write_text(network.prompter.tokenizer.to_str(), encoding="utf-8")
+    marks = {"format_version": EXPORT_VERSION, "export": "onnx-int8" if int8 else format}
+    source.manifest.model_copy(update=marks).write(folder)
+    return unseen

@@ -1,0 +1,94 @@
+"""An `Ops` that writes down each operation as ONNX nodes, so that the one forward pass yields the graph."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper
+
+from medcls.compute import Dropout, Ops, paddle
+from medcls.export.graph import Graph
+from medcls.inference.onnx_backend import GRAPH_FILE, WEIGHTS_FILE
+from medcls.models.encoder import Inputs, encode
+from medcls.models.heads import Head
+from medcls.models.prompt_model import PromptModel
+
+INPUTS = ("tokens", "positions", "slots", "block_starts", "block_slot_starts", "block_sizes")
+
+
+class OnnxOps(Ops):
+    def __init__(self, graph: Graph, width: int) -> None:
+        super().__init__()
+        self.node, self.width = graph, width
+
+    def look_up(self, tables: paddle.nn.Layer, tokens: str, positions: str) -> tuple[str, str]:
+        places = tables.position_embeddings.weight.numpy() + tables.token_type_embeddings.weight.numpy()[:1]
+        return self.take(tables.word_embeddings.weight.numpy(), tokens), self.take(places, positions)
+
+    def take(self, x: Any, rows: Any) -> str:
+        return self.node("Gather", x, rows)
+
+    def linear(self, x: str, *layers: paddle.nn.Linear) -> list[str]:
+        return [self._affine(x, layer.weight.numpy(), layer.bias.numpy()) for layer in layers]
+
+    def feed_forward(self, x: str, up: paddle.nn.Linear, down: paddle.nn.Linear) -> str:
+        return self.linear(self.node("Gelu", *self.linear(x, up)), down)[0]
+
+    def add_norm(self, x: str, residual: str, norm: paddle.nn.LayerNorm, dropout: Dropout) -> str:
+        return self._normalise(self.node("Add", x, residual), norm)
+
+    def attend(
+        self, query: str, key: str, value: str, query_rows: str, key_rows: str, heads: int, dropout: Dropout
+    ) -> str:
+        """A loop over blocks of equally long sequences. With no padding there is no mask, so the runtime
+        uses its flash kernel, and a text is computed to the same bits whatever shares its batch."""
+        node = self.node
+        block, going, done = node.name("block"), node.name("going"), node.name("done")
+        with node.apart() as steps:
+            this = node("Unsqueeze", block, [0])
+            following = node("Add", this, [1])
+            shape = node("Concat", self.take("block_sizes", this), [-1, self.width], axis=0)
+            bounds = {
+                rows: (self.take(rows, this), self.take(rows, following))
+                for rows in dict.fromkeys((query_rows, key_rows))
+            }
+            parts = [
+                node("Reshape", node("Slice", x, *bounds[rows]), shape)
+                for x, rows in ((query, query_rows), (key, key_rows), (value, key_rows))
+            ]
+            context = node("Flatten", node("MultiHeadAttention", *parts, num_heads=heads), axis=2)
+            still_going, more_done = node("Identity", going), node("SequenceInsert", done, context)
+        single, several = helper.make_tensor_value_info, helper.make_tensor_sequence_value_info
+        flag, contexts = (TensorProto.BOOL, []), (TensorProto.FLOAT, [None, self.width])
+        body = helper.make_graph(
+            steps,
+            node.name("attention"),
+            [single(block, TensorProto.INT64, []), single(going, *flag), several(done, *contexts)],
+            [single(still_going, *flag), several(more_done, *contexts)],
+        )
+        blocks = node("Loop", node("Size", "block_sizes"), "", node("SequenceEmpty"), body=body)
+        return node("ConcatFromSequence", blocks, axis=0)
+
+    def classify(self, hidden: str, head: Head) -> str:
+        """Never in int8: the head is small, and its differences decide the label."""
+        if head.dense is not None:
+            hidden = self.node("Gelu", *OnnxOps.linear(self, hidden, head.dense))
+        if head.norm is not None:
+            hidden = self._normalise(hidden, head.norm)
+        return self._affine(hidden, head.vectors.numpy().T, head.bias.numpy())
+
+    def _affine(self, x: str, weight: np.ndarray, bias: np.ndarray) -> str:
+        return self.node("Gemm", x, weight, bias)
+
+    def _normalise(self, x: str, norm: paddle.nn.LayerNorm) -> str:
+        return self.node(
+            "LayerNormalization", x, norm.weight.numpy(), norm.bias.numpy(), epsilon=norm._epsilon
+        )
+
+
+def write_onnx(model: PromptModel, folder: Path, make_ops: Callable[[Graph, int], OnnxOps] = OnnxOps) -> None:
+    with (folder / WEIGHTS_FILE).open("wb") as weights:
+        ops = make_ops(graph := Graph(weights), model.config.hidden_size)
+        scores = ops.classify(encode(model.body, Inputs(*INPUTS[:5]), ops), model.head)
+    (folder / GRAPH_FILE).write_bytes(graph.model(INPUTS, scores, model.label_count).SerializeToString())
