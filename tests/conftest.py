@@ -1,7 +1,11 @@
 import csv
 import logging
+import os
 import random
+import subprocess
+import sys
 from functools import cache
+from importlib.util import find_spec
 
 import pytest
 
@@ -61,3 +65,41 @@ def library_logging():
     logger = logging.getLogger("medcls")
     logger.handlers, logger.propagate = [logging.NullHandler()], True
     logger.setLevel(logging.NOTSET)
+
+
+# The head must come from ray.init: one from `ray start` or cluster_utils reports home that reports are off.
+TWO_NODES = """
+import sys, tempfile, time, ray
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+
+with tempfile.TemporaryDirectory() as folder:  # pytest's own paths are too long for Ray's sockets
+    size = dict(num_cpus=1, num_gpus=0, object_store_memory=80 * 2**20)
+    with ray.init("local", _temp_dir=folder, include_dashboard=False, **size) as cluster:
+        address = cluster.address_info["gcs_address"]
+        ports = dict(node_manager_port=0, min_worker_port=0, max_worker_port=0, dashboard_agent_listen_port=0)
+        second = Node(RayParams(gcs_address=address, node_ip_address="127.0.0.1", **ports, **size))
+        while len(ray.nodes()) < 2:
+            time.sleep(0.1)
+        print(address, flush=True)
+        sys.stdin.read()
+        second.kill_all_processes(check_alive=False, wait=True)
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """Two Ray nodes on loopback: their address, the environment in which to join, and their parent's pid."""
+    if not find_spec("ray"):
+        pytest.skip("needs the ray extra")
+    home = tmp_path_factory.mktemp("home")
+    # Without this file Ray asks the clouds' metadata services where it is, even with usage stats off.
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+    loopback = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    environment = os.environ | loopback | {"HOME": str(home)}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", TWO_NODES], env=environment, cwd=home, **pipes) as head:
+        address = head.stdout.readline().strip()
+        assert address.startswith("127.0.0.1:")
+        yield address, environment, head.pid
+        head.communicate()

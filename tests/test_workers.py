@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 import sys
 from functools import partial
 from operator import truediv
@@ -14,6 +15,9 @@ import os
 
 def card_and_process(job):
     if job == "crash":
+        os._exit(1)
+    if isinstance(job, os.PathLike) and not job.exists():
+        job.touch()
         os._exit(1)
     return os.environ["CUDA_VISIBLE_DEVICES"], os.getpid()
 """
@@ -40,10 +44,22 @@ def test_each_card_has_one_process_of_its_own(work):
     assert os.getpid() not in {process for _, process in outcomes.values()}
 
 
-def test_a_process_that_dies_takes_only_its_own_job(work):
-    outcomes = dict(run_jobs(work, ["crash", "crash", 2, 3]))
-    assert "GPU 3 died" in outcomes[0].cause and "GPU 5 died" in outcomes[1].cause
-    assert {outcomes[2][0], outcomes[3][0]} <= {"3", "5"}
+def test_a_dead_workers_job_is_repeated_but_not_for_ever(work, tmp_path):
+    outcomes = dict(run_jobs(work, ["crash", tmp_path / "crashed once", 2]))
+    assert "died 3 times" in outcomes[0].cause and (tmp_path / "crashed once").exists()
+    assert {outcomes[1][0], outcomes[2][0]} <= {"3", "5"}
+
+
+def test_workers_end_with_a_killed_command(work, tmp_path):
+    script = f"""
+import os, card_work, medcls.workers
+for _, (card, process) in medcls.workers.run_jobs(card_work.{work.__name__}, [0, 1]):
+    print(card, flush=True)
+    os._exit(1)
+"""
+    # This returns only once every process that inherited the pipe has gone.
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, timeout=60)
+    assert done.stdout.strip() in (b"3", b"5")
 
 
 def test_jobs_that_want_no_gpu_stay_in_this_process(work):
@@ -57,8 +73,9 @@ def test_cards_are_counted_from_the_drivers_listing(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     assert visible_gpus() == ["0", "1"]
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    assert visible_gpus() == []
+    for chosen, cards in (("", []), ("-1", []), ("1,-1,0", ["1"])):
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", chosen)
+        assert visible_gpus() == cards
 
 
 def test_without_ray_the_message_says_how_to_get_it(monkeypatch):

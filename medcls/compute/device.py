@@ -2,14 +2,13 @@
 
 import logging
 import os
-import shutil
-import subprocess
 import sys
 from functools import cache
 
 from medcls.compute.framework import paddle, processor_flags
 from medcls.compute.plain import PlainOps
 from medcls.errors import MedclsError
+from medcls.workers import installed_gpus, visible_gpus
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +30,7 @@ def choose_ops(device: str = "auto", precision: str = "auto") -> PlainOps:
         return PlainOps(f"gpu:{card}", half if precision == "auto" else precision)
     if device == "gpu":
         raise MedclsError(f"Paddle sees no GPU. If this machine has an NVIDIA card, {INSTALL_GPU_BUILD}.")
-    if device == "auto" and not paddle.is_compiled_with_cuda() and _has_nvidia_card():
+    if device == "auto" and not paddle.is_compiled_with_cuda() and installed_gpus() and visible_gpus():
         logger.warning(
             "There is an NVIDIA card, but this is Paddle's CPU build. To use it, %s.", INSTALL_GPU_BUILD
         )
@@ -45,11 +44,6 @@ def choose_ops(device: str = "auto", precision: str = "auto") -> PlainOps:
 def half_precision(capability: tuple[int, int]) -> str:
     """bf16 from Ampere on; fp16 on Volta and Turing, where asking for bf16 would switch autocast off."""
     return "bf16" if capability[0] >= 8 else "fp16" if capability[0] == 7 else "fp32"
-
-
-def _has_nvidia_card() -> bool:
-    tool = shutil.which("nvidia-smi")
-    return tool is not None and b"GPU" in subprocess.run([tool, "-L"], capture_output=True).stdout
 
 
 @cache
