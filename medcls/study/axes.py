@@ -24,6 +24,10 @@ class Level:
     changes: Mapping[str, Any] = field(default_factory=dict, compare=False)  # the overrides'
 
 
+NO_BACKBONE = Level("none", "none", {})
+HEADS_WITHOUT_BACKBONE = ("hsln", "tfidf")  # each runs once, whatever backbones the grid has
+
+
 @dataclass(frozen=True)
 class Axis:
     levels: list[Level]

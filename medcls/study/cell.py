@@ -11,6 +11,7 @@ from medcls.data import Document, ReadOptions, locate, read_labelled, with_title
 from medcls.data.labels import count_labels
 from medcls.errors import MedclsError
 from medcls.files import checksum, remove
+from medcls.inference import Model
 from medcls.inference.manifest import FILE_NAME as MANIFEST
 from medcls.models.saved import load_model
 from medcls.recipe import DataSettings, Recipe
@@ -66,16 +67,19 @@ def run_cell(cell: Cell, keep_model: bool) -> Finished:
     else:
         labels = count_labels(load_data(cell.recipe.data, cell.recipe.seed).train)
         record = {"train_labels": labels, "keep_model": False, "tests": {}}
-    for level, key in keys.items():
-        if key not in record["tests"]:
-            if not has_model:
-                raise MedclsError(
-                    f"Its model was not kept, so it cannot be scored on {level.label}. "
-                    f"Delete {cell.folder} to train it again; --keep-models avoids this."
-                )
-            record["tests"][key] = _score(cell, cell.tests[level], *files[level])
     record["keep_model"] |= keep_model  # a later command without the flag must not delete it
-    write_json(path, record)
+    write_json(path, record)  # now, as a test file may turn out to be broken
+    if unscored := [level for level, key in keys.items() if key not in record["tests"]]:
+        if not has_model:
+            raise MedclsError(
+                f"Its model was not kept, so it cannot be scored on {unscored[0].label}. "
+                f"Delete {cell.folder} to train it again; --keep-models avoids this."
+            )
+        model = load_model(cell.folder, cell.recipe.device, cell.recipe.precision)
+        seen = _trained_pmids(cell.recipe)
+        for level in unscored:
+            record["tests"][keys[level]] = _score(model, cell.tests[level], *files[level], seen)
+            write_json(path, record)
     if not record["keep_model"]:
         for file in model_folder.iterdir():  # the empty folder tells `run` that training is over
             remove(file)
@@ -105,15 +109,18 @@ def _score_key(data: DataSettings, file: Path, titles: Path | None) -> str:
     return json.dumps([checksum(file), titles and checksum(titles), *reading])
 
 
-def _score(cell: Cell, data: DataSettings, file: Path, titles: Path | None) -> dict[str, Any]:
-    recipe = cell.recipe
-    model = load_model(cell.folder, recipe.device, recipe.precision)
+def _trained_pmids(recipe: Recipe) -> set[str]:
+    """Two corpora can share an article. The whole training file counts, so every size has the same test."""
+    whole = load_data(recipe.data.model_copy(update={"fraction": None, "shots": None}), recipe.seed)
+    return {_pmid(document) for document in (*whole.train, *whole.dev)} - {""}
+
+
+def _score(
+    model: Model, data: DataSettings, file: Path, titles: Path | None, seen: set[str]
+) -> dict[str, Any]:
     options = ReadOptions(**{key: getattr(data, key) for key in READING}, familiar=model.manifest.columns)
     documents = read_labelled(file, options)
     documents = conform(documents, model.manifest.labels, model.manifest.abstracts, data.ignore_labels)
-    # Two corpora can share an article. The whole training file counts, so every size has the same test.
-    whole = load_data(recipe.data.model_copy(update={"fraction": None, "shots": None}), recipe.seed)
-    seen = {_pmid(document) for document in (*whole.train, *whole.dev)} - {""}
     unseen = [document for document in documents if _pmid(document) not in seen]
     if not unseen:
         raise MedclsError(f"Every abstract of {file} is in the training data. Test on another file.")

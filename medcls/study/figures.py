@@ -44,6 +44,7 @@ def _point(size: float, repeats: Sequence[Result]) -> Point:
 def loss_plots(study: Study, results: Sequence[Result]) -> list[Plot]:
     lines = [study.file.compare] if study.file.compare else axes_but(study, TEST)[-1:]
     panels = axes_but(study, TEST, *lines)
+    results = [result for result in results if result.run.losses]  # TF-IDF takes no steps
     return [
         loss_curves(
             _caption(panels, labels),

@@ -14,13 +14,23 @@ from medcls.data import DATASETS
 from medcls.errors import MedclsError
 from medcls.recipe import DataSettings, Recipe, make_recipe
 from medcls.recipe.loading import KEYS, SECTIONS
-from medcls.study.axes import SEED, TEST, Axis, Level, flatten, override, read_axes, resolve
+from medcls.study.axes import (
+    HEADS_WITHOUT_BACKBONE,
+    NO_BACKBONE,
+    SEED,
+    TEST,
+    Axis,
+    Level,
+    flatten,
+    override,
+    read_axes,
+    resolve,
+)
 from medcls.study.cell import Cell
 from medcls.study.file import StudyFile, find_study, read_study
 from medcls.study.paper import Paper
 
 MOST_RUNS = 2000
-NO_BACKBONE = Level("none", "none", {})  # HSLN runs once, whatever backbones the grid has
 FOLDER_OF = "data.dir."  # followed by a data set's name
 LOCAL_KEYS = ("seed", "out", "device", "data.dir", "train.checkpoint_seconds")  # not another experiment
 
@@ -51,7 +61,7 @@ def load_study(source: str | Path, overrides: Mapping[str, Any] | None = None) -
         raise MedclsError(f"{source} has {count:,} runs, and the limit is {MOST_RUNS:,}. Narrow an axis.")
     places = [dict(zip(grid, levels, strict=True)) for levels in itertools.product(*grid.values())]
     for place in places:
-        if "backbone" in place and resolve(_settings(base, place, common)).head == "hsln":
+        if "backbone" in place and resolve(_settings(base, place, common)).head in HEADS_WITHOUT_BACKBONE:
             place["backbone"] = NO_BACKBONE
     places = list({tuple(place.values()): place for place in places}.values())
     tests = axes[TEST].levels if TEST in axes else []
@@ -130,6 +140,6 @@ def _departures(recipe: Recipe, published: Recipe) -> frozenset[str]:
     def value(of: Recipe, key: str) -> Any:
         return reduce(getattr, key.split("."), of)
 
-    unused = ("backbone",) if recipe.head == published.head == "hsln" else ()
+    unused = ("backbone",) if recipe.head == published.head in HEADS_WITHOUT_BACKBONE else ()
     keys = set(KEYS).difference(SECTIONS, LOCAL_KEYS, unused)
     return frozenset(key for key in keys if value(recipe, key) != value(published, key))

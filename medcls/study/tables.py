@@ -1,12 +1,13 @@
 """A study's tables."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
 from medcls.data.labels import label_key
 from medcls.report.study_report import Table
-from medcls.study.axes import SEED, TEST
+from medcls.study.axes import NO_BACKBONE, SEED, TEST
 from medcls.study.grid import Study
 from medcls.study.results import MARKS, METRICS, Result, axes_but, group, marks_of
 from medcls.study.statistics import normality, paired_test, spread
@@ -74,6 +75,8 @@ def comparisons(study: Study, results: Sequence[Result]) -> list[Table]:
         return []
     axes, tests, shapiro = axes_but(study, axis), [], []
     first = study.axes[axis].levels[0].label
+    if "backbone" in axes:
+        results = _under_every_backbone(study, results)
     for labels, members in group(results, axes).items():
         levels = dict(group(members, [axis]))
         baselines = {result.place.get(SEED): result for result in levels.pop((first,), [])}
@@ -104,6 +107,16 @@ def comparisons(study: Study, results: Sequence[Result]) -> list[Table]:
             len(keys),
             normal,
         ),
+    ]
+
+
+def _under_every_backbone(study: Study, results: Sequence[Result]) -> list[Result]:
+    """A model with no backbone ran once, and is compared with the runs on each."""
+    return [
+        replace(result, place=result.place | {"backbone": level})
+        for level in study.axes["backbone"].levels
+        for result in results
+        if result.place["backbone"] in (level, NO_BACKBONE)
     ]
 
 

@@ -1,10 +1,12 @@
 import json
+from pathlib import Path
 from statistics import fmean, stdev
 
 import pytest
 from lxml import html
 from scipy import stats
 
+import medcls
 from medcls.study import load_study, run_study
 from medcls.training import fitting
 
@@ -107,3 +109,25 @@ def test_the_papers_figure_is_marked_only_when_something_differs(
     axes = {"task": {"QIC": {"data.name": "kuake_qic", "data.train": None}}}
     path = write_study(axes=axes, paper={"test_sizes": {"kuake_qic": size}, "scores": [0.5]})
     assert f"| 0.5000{marks} |" in run_study(load_study(path, {"data.dir": data_root, **overrides})).summary
+
+
+def test_a_model_without_a_backbone_is_compared_with_each_backbone(
+    write_study, checkpoint, read_table, tmp_path
+):
+    abstracts = Path(medcls.__file__).parent / "samples" / "abstracts_train.txt"
+    backbones = [checkpoint("bert", layers=1), checkpoint("bert")]
+    axes = {"backbone": backbones, "head": ["hsln", "linear"]}
+    overrides = {"data.train": abstracts, "hsln.width": 8, "train.max_steps": 1}
+    outcome = run_study(load_study(write_study(axes=axes, compare="head"), overrides))
+    hsln, *others = (result.score for result in outcome.results)
+    assert [(row["backbone"], float(row["Difference"])) for row in read_table("comparisons")] == [
+        (backbone, pytest.approx(score - hsln)) for backbone, score in zip(backbones, others, strict=True)
+    ]
+
+
+def test_a_model_stays_kept_although_a_test_file_was_broken(write_study, table, tmp_path):
+    (test := tmp_path / "test.csv").write_text("text,label\n头痛,口腔\n", encoding="utf-8")
+    study = load_study(write_study(axes={"seed": [1]}, tests={"new": {"data.test": str(test)}}))
+    assert run_study(study, keep_models=True).failures
+    test.write_bytes(table.read_bytes())
+    assert run_study(study).results and any((study.cells[0].folder / "model").iterdir())
