@@ -9,11 +9,21 @@ from medcls.cli.options import Device, Encoding, IdColumn, ModelFolder, Precisio
 def command(
     model: ModelFolder,
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Tables, text or bibliographic files.")
+        list[Path],
+        typer.Argument(metavar="FILE_OR_FOLDER...", help="Tables, text or bibliographic files."),
     ],
     out: Annotated[
         Path | None,
-        typer.Option("--out", "-o", help=".jsonl, .json, .csv, .tsv, .xlsx or .html. [default: stdout]"),
+        typer.Option(
+            "--out",
+            "-o",
+            help="A .jsonl, .json, .csv, .tsv, .xlsx or .html file, or a folder for one output an input. "
+            "[default: stdout]",
+        ),
+    ] = None,
+    format_: Annotated[
+        str | None,
+        typer.Option("--format", metavar="SUFFIX", help="Of the outputs in a folder. [default: jsonl]"),
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT if it exists.")] = False,
     text_column: TextColumn = None,
@@ -22,12 +32,14 @@ def command(
     encoding: Encoding = None,
     device: Device = "auto",
     precision: Precision = "auto",
+    ray: Annotated[
+        str | None, typer.Option("--ray", metavar="ADDRESS", help="Label on this Ray cluster.")
+    ] = None,
 ) -> None:
-    """Label every record of the files, in order."""
+    """Label every record of the files, in order. With OUT, the same command resumes a stopped job."""
     from medcls.data import ReadOptions
-    from medcls.models.saved import load_model
-    from medcls.runs.labelling import check_paths, label_files
+    from medcls.runs.labelling import SavedModel, label_files
 
-    check_paths(files, out, overwrite)
     options = ReadOptions(text_column=text_column, id_column=id_column, sheet=sheet, encoding=encoding)
-    label_files(load_model(model, device, precision), files, options, out)
+    saved = SavedModel(model, device, precision)
+    label_files(saved, files, out, options, format_=format_, overwrite=overwrite, ray=ray)

@@ -1,49 +1,148 @@
-"""Labels files with a trained model, as a stream."""
+"""`medcls predict`: labels files and folders as a stream, and resumes where it was stopped."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
-from medcls.data import Prediction, ReadOptions, read, write_predictions
+from medcls.data import Prediction, ReadOptions, write_predictions
+from medcls.data.options import DEFAULTS
+from medcls.data.streams import codec
 from medcls.errors import MedclsError
-from medcls.inference import Model
 from medcls.progress import progress
+from medcls.runs.label_ledger import Ledger, digest, open_ledger
+from medcls.runs.label_paths import LEDGER, PAGES, Paths, plan_paths
+from medcls.runs.label_stream import SavedModel, Stream
+from medcls.workers import open_pool
 
 logger = logging.getLogger(__name__)
 
-
-def check_paths(files: Sequence[Path], out: Path | None, overwrite: bool) -> None:
-    """Mistakes that should not wait for a model to load, or for the first file to finish."""
-    for file in files:
-        if not file.exists():
-            raise MedclsError(f"{file} does not exist.")
-        if out and out.exists() and out.samefile(file):
-            raise MedclsError(f"{out} is also an input. Write to another file.")
-    if out and out.exists() and not overwrite:
-        raise MedclsError(f"{out} exists. Write to another file, or add --overwrite.")
+REMARKS = {
+    "recalled": "of them before this command",
+    "empty": "had no text",
+    "trimmed": "texts were trimmed to the model's length",
+}
 
 
-def label_files(model: Model, files: Sequence[Path], options: ReadOptions, out: Path | None) -> None:
-    """Write to `out`, in the format of its suffix, or as JSON Lines to stdout."""
-    count = empty = 0
-    options = replace(options, familiar=model.manifest.columns)
+def label_files(
+    model: SavedModel,
+    inputs: Sequence[Path],
+    out: Path | None = None,
+    options: ReadOptions = DEFAULTS,
+    *,
+    format_: str | None = None,
+    overwrite: bool = False,
+    ray: str | None = None,
+) -> None:
+    """Write to stdout, to the file `out`, or to a file for each input in the folder `out`.
 
-    def predictions() -> Iterator[Prediction]:
-        nonlocal count, empty
-        documents = (d for file in files for d in read(file, options, abstracts=model.manifest.abstracts))
-        with progress("Labelling") as report:
-            for prediction in model.predict(documents):
-                count, empty = count + 1, empty + (not prediction.labels)
-                report(count, "")
-                yield prediction
+    Broken inputs are named in a `MedclsError` once the others are written.
+    """
+    paths = plan_paths(inputs, out, format_)
+    codec(options.encoding)  # one message for a misspelt name, and not one a file
+    with ExitStack() as stack:
+        ledger, sources = None, paths.inputs
+        if out:
+            folder = out / LEDGER if paths.outputs else out.with_name(f".{out.name}{LEDGER}")
+            ledger = stack.enter_context(open_ledger(folder, out, digest(model.fingerprint(), vars(options))))
+            sources = _left_to_do(paths, ledger, overwrite)
+        if finished := len(paths.inputs) - len(sources):
+            logger.info("%s of %s files are already in %s.", f"{finished:,}", f"{len(paths.inputs):,}", out)
+        if not sources:
+            return
+        pool = stack.enter_context(open_pool(model, gpu=model.device != "cpu", ray=ray))
+        stream = Stream(pool, options, ledger, stack.enter_context(progress("Labelling")))
+        if not (out and ledger):
+            write_predictions(_joined(stream, sources), None)
+        elif paths.outputs:
+            _write_each(stream, {source: paths.outputs[source] for source in sources}, ledger)
+        else:
+            _write_joined(stream, sources, out, ledger)
+    _conclude(stream, paths)
 
-    if out and out.suffix.lower() in (".html", ".htm"):
-        from medcls.report import write_prediction_page
 
-        write_prediction_page(predictions(), out)
+def _left_to_do(paths: Paths, ledger: Ledger, overwrite: bool) -> list[Path]:
+    """The inputs to label. An output that this very job did not write is kept, unless `overwrite`."""
+    if paths.out and not paths.outputs:
+        # The job's own output lacks a file that was broken, and gives way to the whole one.
+        if paths.out.exists() and not (overwrite or ledger.wrote(paths.out, _job_key(paths.inputs, ledger))):
+            raise MedclsError(f"{paths.out} exists. Write to another file, or add --overwrite.")
+        return paths.inputs
+    left = []
+    for source, output in paths.outputs.items():
+        if output.exists() and ledger.wrote(output, ledger.key(source)):
+            continue
+        if output.exists() and not overwrite:
+            raise MedclsError(
+                f"{output} exists, and is not what this model and these options wrote for {source} as it is "
+                "now. Write to another folder, or add --overwrite."
+            )
+        left.append(source)
+    return left
+
+
+def _job_key(sources: Sequence[Path], ledger: Ledger) -> str:
+    return digest(ledger.settings, [source.resolve() for source in sources])
+
+
+def _write_each(stream: Stream, outputs: dict[Path, Path], ledger: Ledger) -> None:
+    for source, predictions in stream.files(list(outputs)):
+        try:
+            _write(predictions, ledger.draft(outputs[source]))
+        except MedclsError as error:
+            if isinstance(error.__context__, OSError):  # a full disk would fail the other files too
+                raise
+            stream.give_up(source, str(error))  # too much for xlsx
+        if source not in stream.broken:
+            ledger.publish(outputs[source], ledger.key(source))
+            ledger.forget(source)
+
+
+def _write_joined(stream: Stream, sources: list[Path], out: Path, ledger: Ledger) -> None:
+    """`out` holds whole files only, so it is written again, from the journals, if one broke midway."""
+    sound = sources
+    while True:
+        _write(_joined(stream, sound), ledger.draft(out))
+        cut_short = [
+            source for source in sound if source in stream.broken and stream.tallies[source]["records"]
+        ]
+        if not (sound := [source for source in sound if source not in stream.broken]):
+            return
+        if not cut_short:
+            break
+        if not all(source.is_file() for source in sound):  # a pipe cannot be read again
+            raise MedclsError(stream.broken[cut_short[0]])
+    ledger.publish(out, _job_key(sources, ledger))
+    if not stream.broken:
+        ledger.clear()
+
+
+def _joined(stream: Stream, sources: Sequence[Path]) -> Iterator[Prediction]:
+    for _, predictions in stream.files(sources):
+        yield from predictions
+
+
+def _write(predictions: Iterable[Prediction], path: Path) -> None:
+    if path.suffix.lower() in PAGES:
+        from medcls.report.prediction_page import write_prediction_page
+
+        write_prediction_page(predictions, path)
     else:
-        write_predictions(predictions(), out)
-    remarks = {"had no text": empty, "texts were trimmed to the model's length": model.scorer.trimmed}
-    details = "".join(f"; {number:,} {remark}" for remark, number in remarks.items() if number)
-    logger.info("Labelled %s records%s%s.", f"{count:,}", f" into {out}" if out else "", details)
+        write_predictions(predictions, path)
+
+
+def _conclude(stream: Stream, paths: Paths) -> None:
+    if tallies := [tally for source, tally in stream.tallies.items() if source not in stream.broken]:
+        total = sum(tallies, Counter())
+        details = "".join(f"; {total[key]:,} {remark}" for key, remark in REMARKS.items() if total[key])
+        place = f" into {paths.out}" if paths.out else ""
+        logger.info("Labelled %s records%s%s.", f"{total['records']:,}", place, details)
+    if stream.broken and len(paths.inputs) == 1:
+        raise MedclsError(*stream.broken.values())
+    if stream.broken:
+        causes = "".join(f"\n  {cause}" for cause in stream.broken.values())
+        raise MedclsError(
+            f"{len(stream.broken):,} of {len(paths.inputs):,} files could not be labelled. "
+            f"Put them right, and repeat the command.{causes}"
+        )

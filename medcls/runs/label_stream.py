@@ -1,0 +1,137 @@
+"""Files in, predictions out, in order: this process reads, and a pool's workers label chunks."""
+
+import logging
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import groupby
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from medcls.data import Document, Prediction, ReadOptions, read
+from medcls.errors import MedclsError
+from medcls.files import checksum
+from medcls.inference import Model
+from medcls.inference.model import _chunks
+from medcls.models.saved import load_model, model_folder
+from medcls.progress import Update
+from medcls.runs.label_ledger import Journal, Ledger, digest
+from medcls.workers import Failure, Pool, Ticket
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class SavedModel:
+    """A pool's work: each worker loads the model once, and a job is a function of it."""
+
+    path: Path
+    device: str = "auto"
+    precision: str = "auto"
+
+    @cached_property
+    def _loaded(self) -> Model:
+        return load_model(self.path, self.device, self.precision)
+
+    def __call__(self, job: Callable[[Model], Any]) -> Any:
+        return job(self._loaded)
+
+    def fingerprint(self) -> str:
+        files = [file for file in sorted(model_folder(self.path).glob("[!.]*")) if file.is_file()]
+        return digest(*map(checksum, files), self.device, self.precision)
+
+
+class Answer(NamedTuple):
+    labels: Sequence[Sequence[str]]  # by document, then by segment
+    scores: Sequence[Sequence[float]]
+    trimmed: int
+
+
+def _answer(documents: list[Document], model: Model) -> Answer:
+    before, predictions = model.scorer.trimmed, list(model.predict(documents))
+    labels, scores = [p.labels for p in predictions], [p.scores for p in predictions]
+    return Answer(labels, scores, model.scorer.trimmed - before)
+
+
+class _Chunk(NamedTuple):
+    source: Path
+    answer: Answer | Ticket | Failure  # recalled, asked for, or why the file ends here
+    documents: Sequence[Document] = ()
+    remember: Callable[[Answer], None] | None = None
+
+
+class Stream:
+    def __init__(self, pool: Pool, options: ReadOptions, ledger: Ledger | None, report: Update) -> None:
+        manifest = pool.outcome(pool.submit(attrgetter("manifest")))  # a model that cannot load ends it here
+        if isinstance(manifest, Failure):
+            raise MedclsError(manifest.cause)
+        self.pool, self.ledger, self.report, self.abstracts = pool, ledger, report, manifest.abstracts
+        self.options = replace(options, familiar=manifest.columns)
+        self.broken: dict[Path, str] = {}  # messages, each of which names its file
+        self.tallies: dict[Path, Counter[str]] = {}
+        self._records, self._several = 0, False
+
+    def files(self, sources: Sequence[Path]) -> Iterator[tuple[Path, Iterator[Prediction]]]:
+        """Each file with its predictions, which stop short if it turns out to be `broken`."""
+        self._several = len(sources) > 1
+        chunks = _ahead((chunk for source in sources for chunk in self._read(source)), self.pool.backlog)
+        for number, (source, own) in enumerate(groupby(chunks, attrgetter("source")), 1):
+            note = f"file {number:,} of {len(sources):,}" if self._several else ""
+            yield source, self._predictions(source, own, note)
+
+    def _read(self, source: Path) -> Iterator[_Chunk]:
+        yield _Chunk(source, Answer((), (), 0))  # so that an empty file has its turn too
+        try:
+            journal = self.ledger.journal(source) if self.ledger else None
+            for documents in _chunks(read(source, self.options, abstracts=self.abstracts)):
+                if source in self.broken:
+                    return
+                yield self._ask(source, documents, journal)
+        except (MedclsError, OSError) as error:
+            yield _Chunk(source, Failure(str(error)))
+
+    def _ask(self, source: Path, documents: list[Document], journal: Journal | None) -> _Chunk:
+        remember = None
+        if journal:
+            name = digest([document.segments for document in documents])
+            if recalled := journal.recall(name):
+                return _Chunk(source, Answer(*recalled), documents)
+            remember = partial(journal.add, name)
+        return _Chunk(source, self.pool.submit(partial(_answer, documents)), documents, remember)
+
+    def _predictions(self, source: Path, chunks: Iterable[_Chunk], note: str) -> Iterator[Prediction]:
+        tally: Counter[str] = Counter()
+        self.tallies.setdefault(source, tally)  # a second pass over a file is not counted
+        for _, answer, documents, remember in chunks:
+            if isinstance(answer, Answer):
+                tally["recalled"] += len(documents)
+            elif isinstance(answer, Ticket):
+                answer = self.pool.outcome(answer)
+            if isinstance(answer, Failure):
+                self.give_up(source, answer.cause)
+                return
+            assert isinstance(answer, Answer)
+            if remember:
+                remember(answer)
+            empty = sum(not labels for labels in answer.labels)
+            tally.update(records=len(documents), empty=empty, trimmed=answer.trimmed)
+            self._records += len(documents)
+            self.report(self._records, note)
+            yield from map(Prediction, documents, map(tuple, answer.labels), map(tuple, answer.scores))
+
+    def give_up(self, source: Path, cause: str) -> None:
+        self.broken[source] = cause if str(source) in cause else f"{source}: {cause}"
+        if self._several:  # the job may go on for hours
+            logger.warning("Giving up on %s, and going on.", source)
+
+
+def _ahead(chunks: Iterable[_Chunk], count: int) -> Iterator[_Chunk]:
+    """The same chunks, drawn `count` early: that many are with the workers, and no more in memory."""
+    drawn: deque[_Chunk] = deque()
+    for chunk in chunks:
+        drawn.append(chunk)
+        if len(drawn) > count:
+            yield drawn.popleft()
+    yield from drawn
