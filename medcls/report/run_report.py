@@ -31,6 +31,7 @@ def write_run_report(
 
     `texts`, `truth` and `probabilities` hold a row for each scored text; `texts` is empty if none was.
     `losses` holds one loss a step, and `validations` pairs of step and dev score; either may be empty.
+    `metrics` may hold `intervals`, and TF-IDF's scores on the same texts as `baseline`.
     """
     from medcls.report.curve import training_curve  # matplotlib is slow to import
 
@@ -51,6 +52,7 @@ def _analyse(
     labels: Sequence[str], texts: Sequence[str], truth: np.ndarray, probabilities: np.ndarray
 ) -> dict[str, Any]:
     from medcls.metrics import per_class  # scikit-learn is slow to import
+    from medcls.report.coverage import coverage_section
 
     predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
     wrong = np.flatnonzero(predicted != truth)
@@ -60,6 +62,7 @@ def _analyse(
         "count": len(texts),
         "classes": sorted(classes.items(), key=lambda item: -item[1]["support"]),
         "confusion": confusion(truth, predicted, labels),
+        "coverage": coverage_section(truth, probabilities),
         "error_count": len(wrong),
         "errors": [
             (texts[row], labels[truth[row]], labels[predicted[row]], confidence[row])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from lxml import html
 
-from medcls.metrics import measure
+from medcls.metrics import intervals, measure
 from medcls.report import write_run_report
 
 RUN = {"train_seconds": 75.2, "backbone": "tiny-bert", "seed": 0, "head": "mts"}
@@ -104,3 +104,28 @@ def test_losses_that_are_not_finite_are_counted(report, losses, count):
 def test_importing_the_package_is_light():
     code = "import sys, medcls.report; print(*{'matplotlib', 'sklearn', 'paddle'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
+
+
+def test_each_headline_has_its_interval_and_the_baseline(report):
+    scores = measure(TRUTH, PROBABILITIES)
+    scores["intervals"] = intervals(TRUTH, PROBABILITIES, np.arange(4)) | {"accuracy": [0.25, 0.75]}
+    baseline = scores | {"accuracy": 0.4, "intervals": scores["intervals"] | {"accuracy": [0.1, 0.7]}}
+    page = report(metrics=RUN | scores | {"baseline": baseline, "split": "cross-validation"}, losses=[])
+    shown = [cell.text_content() for cell in page.xpath("//*[@id='accuracy']/dd")]
+    assert shown == ["0.500 0.250–0.750", "TF-IDF 0.400 0.100–0.700"]
+    assert len(page.find_class("interval")) == 8
+    assert "Training" not in [heading.text for heading in page.iter("h2")]
+
+
+@pytest.mark.parametrize("extra", [{}, {"intervals": None, "baseline": None}])
+def test_intervals_and_baseline_are_optional(report, extra):
+    text = report(metrics=RUN | SOURCE | measure(TRUTH, PROBABILITIES) | extra).body.text_content()
+    assert not any(word in text for word in ("TF-IDF", "interval", "None"))
+
+
+def test_thresholds_say_what_is_kept_and_how_much_is_right(report):
+    table = {row[0]: row[1:] for row in rows(report(), "thresholds")}
+    assert table["0"] == table["0.6"] == ["4", "100.0%", "0.500"]
+    assert table["0.8"] == ["3", "75.0%", "0.667"]
+    assert table["0.99"] == ["1", "25.0%", "1.000"]
+    assert rows(report(probabilities=np.full((4, 2), 0.5)), "thresholds")[-1][0] == "0.5"
