@@ -1,6 +1,7 @@
 """`medcls check`."""
 
 from pathlib import Path
+from textwrap import indent
 from typing import Annotated
 
 import typer
@@ -12,19 +13,28 @@ def command(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="Data files, the training file first.")
     ],
+    suspects: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT", help="Write every possibly mislabelled row: .csv, .tsv or .xlsx."),
+    ] = None,
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     id_column: IdColumn = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
-    """Show what is read from data files, and what is wrong with them."""
+    """Show what is read from data files, what is wrong with them, and which labels look wrong."""
     from medcls.data import ReadOptions
     from medcls.data.checks import check_files
+    from medcls.runs.mislabels import check_target, review
 
-    failed = False
-    for report in check_files(files, ReadOptions(text_column, label_column, id_column, sheet, encoding)):
+    if suspects:
+        check_target(suspects)
+    options, failed = ReadOptions(text_column, label_column, id_column, sheet, encoding), False
+    for index, report in enumerate(check_files(files, options)):
         typer.echo(report)
         failed |= bool(report.errors)
+        if index == 0 and not failed and (lines := review(report.path, options, suspects)):
+            typer.echo(indent(lines, "  "))
     if failed:
         raise typer.Exit(2)

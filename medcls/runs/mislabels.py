@@ -1,0 +1,130 @@
+"""Ranks a training file's rows by how firmly a model that never saw them disputes their labels."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from medcls.data import Document, ReadOptions, unify_labels
+from medcls.data.checks import RARE
+from medcls.data.formats import open_source
+from medcls.data.spreadsheets import write_table
+from medcls.errors import MedclsError
+from medcls.files import atomic
+from medcls.inference.decoding import fit_temperature, log_softmax
+from medcls.inference.model import label_indices
+
+SUFFIXES = (".csv", ".tsv", ".xlsx")
+SHOWN, TEXT_SHOWN = 10, 80
+QUICK_WORK = 10_000_000  # characters × labels that take about ten seconds
+LEAST_LABELS = 8  # with fewer, counting n-grams takes the time
+
+
+@dataclass(frozen=True)
+class Suspect:
+    document: Document
+    segment: int
+    suggested: str
+    score: float  # 1 less the given label's probability
+
+    @property
+    def given(self) -> str | None:
+        return self.document.labels[self.segment]
+
+    @property
+    def text(self) -> str:
+        return self.document.segments[self.segment]
+
+    @property
+    def place(self) -> str:
+        record = self.document.origin.rpartition(", ")[2] or f"id {self.document.id}"
+        return f"{record}, sentence {self.segment + 1}" if self.document.is_abstract else record
+
+
+def review(file: Path, options: ReadOptions, out: Path | None) -> str:
+    """What `medcls check` says of a file's labels. With `out`, the whole ranking is written there."""
+    documents = []
+    if file.is_file():  # a pipe cannot be read a second time
+        with open_source(file, options, abstracts=False, labels="optional") as source:
+            documents = unify_labels([document for document in source.documents if document.labels])
+    if not _judged_labels(documents):
+        if out:
+            raise MedclsError(
+                f"{file} cannot be ranked: that takes a file on disk with {RARE} examples each of two "
+                "labels. If its labels were not found, name them with --label-column."
+            )
+        return ""
+    if not (out or _is_quick(documents)):
+        return "possibly mislabelled: not searched, as the file is large; add --suspects OUT.csv"
+    suspects = find_suspects(documents)
+    if out:
+        _write(suspects, out)
+    return _summary(suspects, sum(len(document.segments) for document in documents))
+
+
+def find_suspects(documents: Sequence[Document], seed: int = 0) -> list[Suspect]:
+    """Every segment for which out-of-fold TF-IDF prefers another label, the likeliest mistake first."""
+    if not (judged := _judged_labels(documents)):
+        return []
+    from medcls.models.tfidf import out_of_fold_scores  # scikit-learn is slow to import
+
+    labels = sorted({label for document in documents for label in document.labels if label is not None})
+    truth, scores = label_indices(documents, labels), out_of_fold_scores(documents, labels, seed)
+    rows = np.flatnonzero(np.isin(truth, [labels.index(label) for label in judged]))
+    truth, scores = truth[rows], scores[rows]
+    probabilities = np.exp(log_softmax(scores / fit_temperature(scores, truth)))
+    given = probabilities[np.arange(len(rows)), truth]
+    segments = [(document, segment) for document in documents for segment in range(len(document.segments))]
+    suspects = []
+    for at in np.argsort(given, kind="stable"):
+        if given[at] < probabilities[at].max():
+            document, segment = segments[rows[at]]
+            suspects.append(
+                Suspect(document, segment, labels[probabilities[at].argmax()], float(1 - given[at]))
+            )
+    return suspects
+
+
+def check_target(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise MedclsError(f"Cannot write {path}. Name a file that ends in one of {', '.join(SUFFIXES)}.")
+    if path.exists():
+        raise MedclsError(f"{path} exists. Write to another file.")
+
+
+def _judged_labels(documents: Sequence[Document]) -> set[str]:
+    """The labels that can be disputed. A rarer one is hardly learnt, so its rows would all look wrong."""
+    counts = Counter(label for _, labels in {(d.segments, d.labels) for d in documents} for label in labels)
+    common = {label for label, count in counts.items() if label is not None and count >= RARE}
+    return common if len(common) > 1 else set()
+
+
+def _is_quick(documents: Sequence[Document]) -> bool:
+    characters = sum(len(text) for document in documents for text in document.segments)
+    labels = {label for document in documents for label in document.labels}
+    return characters * max(len(labels), LEAST_LABELS) <= QUICK_WORK
+
+
+def _summary(suspects: Sequence[Suspect], count: int) -> str:
+    lines = [f"possibly mislabelled: TF-IDF disputes {len(suspects):,} of {count:,} labels"]
+    for suspect in suspects[:SHOWN]:
+        text = suspect.text[:TEXT_SHOWN] + "..." * (len(suspect.text) > TEXT_SHOWN)
+        change = f"given {suspect.given}, suggested {suspect.suggested}"
+        lines.append(f"  {suspect.score:.3f}  {suspect.place}: {change}: {text!r}")
+    return "\n".join(lines)
+
+
+def _write(suspects: Sequence[Suspect], path: Path) -> None:
+    """As in the tables of `medcls predict`, `label` is the file's and `predicted_label` the model's."""
+    check_target(path)
+    records = (
+        (
+            {"label": suspect.suggested, "score": round(suspect.score, 6)},
+            {"place": suspect.place, "id": suspect.document.id, "text": suspect.text, "label": suspect.given},
+        )
+        for suspect in suspects
+    )
+    with atomic(path) as scratch:
+        write_table(records, scratch)
