@@ -1,11 +1,16 @@
 """Writing files so that a kill or a full disk never leaves half of one."""
 
+import errno
 import hashlib
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from medcls.errors import MedclsError
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -16,6 +21,12 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         yield scratch
         scratch.replace(path)
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        raise MedclsError(
+            f"Could not write {path}: {error.strerror}. Nothing was replaced; make room and try again."
+        ) from None
     finally:
         remove(scratch)
 
@@ -26,6 +37,16 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def user_path(path: str | Path) -> Path:
+    """`path` with a leading `~` written out."""
+    try:
+        return Path(path).expanduser()
+    except (RuntimeError, ValueError):
+        raise MedclsError(
+            f"{path}: the ~ names no user's home folder. Write ~/..., or the full path."
+        ) from None
 
 
 def checksum(path: Path, algorithm: str = "sha256", header: bytes = b"") -> str:

@@ -110,7 +110,7 @@ def test_empty_texts_get_no_label_and_shift_nothing(fitted):
     ("texts", "labels", "message"),
     [
         ("头痛", "甲乙", "one string"),
-        (pd.DataFrame({"a": ["头", "痛"]}), ["甲"], "one column"),
+        (pd.DataFrame({"a": ["头"], "b": ["痛"]}), ["甲"], "one column"),
         (["头", "痛"], ["甲"], "2 texts and 1 labels"),
         (["头", ""], ["甲", "乙"], r"texts\[1\]"),
         (["头", "痛"], ["甲", None], r"texts\[1\]"),

@@ -1,6 +1,6 @@
-"""Speed and memory of reading PubMed XML, and the sentence splitter's boundary F1.
+"""Speed and memory of reading PubMed XML, the sentence splitter's boundary F1, and how each reader grows.
 
-python tools/measure_reading.py --xml FILE.xml.gz ... --biorc800 dev.jsonl test.jsonl
+python tools/measure_reading.py --xml FILE.xml.gz ... --biorc800 dev.jsonl test.jsonl --growth
 """
 
 import argparse
@@ -11,14 +11,59 @@ import re
 import resource
 import tempfile
 import time
+import tracemalloc
+from collections import deque
+from collections.abc import Callable
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
-from medcls.data.abstracts import canonical
+from medcls.data import read
+from medcls.data.abstracts import canonical, split_abstract
 from medcls.data.abstracts.pubmed_xml import read_pubmed_xml
 from medcls.data.abstracts.sentences import split_sentences
+from medcls.data.spreadsheets import write_table
 
 COPIES = (2, 40)
+RECORDS, CHARACTERS = 1_000, 50_000  # the usual sizes; each is also measured at ten times that
+TEXT = "METHODS: We gave 5 mg to adults (n = 40). RESULTS: Pain fell."
+# Each format's opening, one record and closing.
+FORMATS = {
+    "a.csv": ("text,label\n", f"{TEXT},A\n", ""),
+    "a.jsonl": ("", f'{{"text": "{TEXT}"}}\n', ""),
+    "a.json": ("[", f'{{"text": "{TEXT}"}},\n', '""]'),
+    "plain.txt": ("", f"{TEXT}\n", ""),
+    "rct.txt": ("", f"###1\nA\t{TEXT}\n\n", ""),
+    "a.nbib": ("", f"PMID- 1\nAB  - {TEXT}\n\n", ""),
+    "a.ris": ("", f"TY  - JOUR\nAB  - {TEXT}\nER  - \n", ""),
+    "a.xml": (
+        "<MedlineCitationSet>",
+        f"<MedlineCitation><Article><Abstract><AbstractText>{TEXT}</AbstractText></Abstract></Article>"
+        "</MedlineCitation>",
+        "</MedlineCitationSet>",
+    ),
+    "one-record.txt": ("###1\n", f"A\t{TEXT}\n", ""),
+    "one-record.nbib": ("PMID- 1\nAB  - ", f"      {TEXT}\n", ""),
+    "one-record.ris": ("TY  - JOUR\nAB  - ", f"{TEXT}\n", "ER  - \n"),
+}
+# Repeated into one long text: prose, and what each pattern nearly matches.
+UNITS = (
+    TEXT + " ",
+    "患者好转。",
+    "A",
+    "Aa ",
+    "AAA ",
+    ". Aa",
+    "a.",
+    " ",
+    "\n ",
+    "+ ",
+    "' ",
+    "` ",
+    ") - ",
+    "方法与",
+    "[",
+)
 
 
 def measure_xml(path: Path) -> None:
@@ -63,12 +108,54 @@ def measure_sentences(paths: list[Path]) -> None:
     print(f"canonical: {(time.process_time() - began) / len(sentences) * 1e6:.1f} µs a sentence")
 
 
+def growth(name: str, usual: Callable[[], object], tenfold: Callable[[], object]) -> None:
+    """Memory is Python's own, so it leaves out what lxml holds; `--xml` shows that."""
+    seconds, peaks = [], []
+    usual()  # imports
+    for job in (usual, tenfold):
+        began = time.process_time()
+        job()
+        seconds.append(time.process_time() - began)
+        tracemalloc.start()
+        job()
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    print(
+        f"{name:20} {seconds[1] * 1e3:6.0f} ms (×{seconds[1] / seconds[0]:4.1f})"
+        f" {peaks[1] / 1e6:6.1f} MB (×{peaks[1] / peaks[0]:4.1f})"
+    )
+
+
+def measure_growth(folder: Path) -> None:
+    def reading(name: str, count: int) -> Callable[[], object]:
+        path = folder / f"{count}-{name}"
+        if name in FORMATS:
+            opening, record, closing = FORMATS[name]
+            path.write_text(opening + record * count + closing, encoding="utf-8")
+        else:
+            write_table((({"label": "A", "score": 1}, {"text": f"{n} {TEXT}"}) for n in range(count)), path)
+        return lambda: deque(read(path, abstracts=True), 0)
+
+    def spell(text: str) -> list[str]:
+        return list(map(canonical, split_abstract(text)[0]))
+
+    for name in (*FORMATS, "a.xlsx"):
+        growth(name, reading(name, RECORDS), reading(name, 10 * RECORDS))
+    for unit in UNITS:
+        text = unit * (CHARACTERS // len(unit))
+        growth(repr(unit[:12]), partial(spell, text), partial(spell, text * 10))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--xml", type=Path, nargs="+", default=[])
     parser.add_argument("--biorc800", type=Path, nargs="+")
+    parser.add_argument("--growth", action="store_true")
     arguments = parser.parse_args()
     for xml in arguments.xml:
         measure_xml(xml)
     if arguments.biorc800:
         measure_sentences(arguments.biorc800)
+    if arguments.growth:
+        with tempfile.TemporaryDirectory() as scratch:
+            measure_growth(Path(scratch))

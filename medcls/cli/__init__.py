@@ -1,5 +1,6 @@
 """The `medcls` command. Verbs import the library inside their functions, so that `--help` is instant."""
 
+import io
 import logging
 import os
 import sys
@@ -9,7 +10,7 @@ import typer
 
 from medcls.errors import MedclsError
 
-VERBS = ("run", "study", "predict", "evaluate", "serve", "check", "corpus")
+VERBS = ("run", "study", "predict", "evaluate", "export", "serve", "check", "corpus")
 
 app = typer.Typer(
     help="Classify medical text from few labels by prompt-tuning.",
@@ -27,10 +28,27 @@ def main(arguments: list[str] | None = None) -> None:
     from medcls.cli.console import show_messages
 
     show_messages()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Chinese label must not stop a Western Windows pipe
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="medcls")
     except BrokenPipeError:  # `medcls predict ... | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
+    except MemoryError:
+        _fail("Out of memory. Use a smaller file, train.batch_size or max_length.")
     except (MedclsError, OSError) as error:
-        logging.getLogger("medcls").error("error: %s", error)
-        sys.exit(2)
+        _fail(str(error))
+
+
+def _fail(message: str) -> None:
+    logging.getLogger("medcls").error("error: %s", message)
+    try:
+        sys.stdout.flush()
+    except OSError:  # stdout is the full disk
+        _drop_output()
+    sys.exit(2)
+
+
+def _drop_output() -> None:
+    """Python flushes stdout as it exits, and would report the same fault again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

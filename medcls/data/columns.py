@@ -25,6 +25,7 @@ DOI = ("doi",)
 
 WORD = re.compile(r"[\u3400-\u9fff]|(?<![a-z\d])[^\W\d_\u3400-\u9fff]{2,}(?![a-z\d])", re.IGNORECASE)
 DATE = re.compile(r"\d{4}[-/.年]\d\d?[-/.月]\d|\d\d?[-/.]\d\d?[-/.]\d{4}")
+UNNAMED = re.compile(r"column \d+")  # what stands in for a name that the header does not give
 FEW_ROWS = 20  # in a file this short, labels need not repeat
 PROSE_WORDS = 5  # a column of distinct values this long could be the text, however long another is
 
@@ -71,16 +72,19 @@ def choose_columns(
         raise refuse(f"there is no column {asked!r}", field)
 
     def others(*taken: str | None) -> dict[str, list[str]]:
-        return {column: _values(rows, column) for column in names if column not in taken}
+        return _values(rows, [column for column in names if column not in taken])
 
     known_text = (*ABSTRACT, *TEXT) if abstracts else (*TEXT, *ABSTRACT)
     text = named("text_column", ("sentences", *known_text), options.label_column)
     id_ = named("id_column", ID, text, options.label_column)
     label = find(names, LABEL) if labels == "ignored" else named("label_column", LABEL, text)
     if text is None:
-        text = _evident_text(others(id_, label))
-        if text is None:
+        candidates = others(id_, label, options.familiar.get("label_column"))
+        text = _evident_text(candidates)
+        if text is None or (labels == "ignored" and len(names) > 1 and _is_category(candidates[text])):
             raise refuse("cannot tell which column holds the text", "text_column")
+        if empty := _empty_rival(candidates, text):
+            raise refuse(f"the text could be {text!r}, or {empty!r}, which is empty", "text_column")
         log.info("%s: taking the text from column %r", name, text)
     # A reference manager's export has columns that repeat, such as the year, and none is a label.
     infer = labels == "required" or not find([text], ABSTRACT)
@@ -98,9 +102,31 @@ def count_words(text: str) -> int:
     return len(WORD.findall(text[:1000]))
 
 
-def _values(rows: Sequence[Row], column: str) -> list[str]:
-    cells = (row.get(column) for row in rows)
-    return [value for cell in cells if cell is not None and (value := str(cell).strip().casefold())]
+def _values(rows: Sequence[Row], columns: Iterable[str]) -> dict[str, list[str]]:
+    """In one pass, since each JSON record may bring keys of its own."""
+    values: dict[str, list[str]] = {column: [] for column in columns}
+    for row in rows:
+        for column, cell in row.items():
+            if column in values and cell is not None and (value := str(cell).strip().casefold()):
+                values[column].append(value)
+    return values
+
+
+def _is_prose(values: Sequence[str]) -> bool:
+    return not _repeats(values) and sum(map(count_words, set(values))) >= PROSE_WORDS * len(values)
+
+
+def _is_category(values: Sequence[str]) -> bool:
+    """A few short values over and over, as in a file that has lost its text column."""
+    distinct = set(values)
+    return len(distinct) <= min(FEW_ROWS, len(values) / 3) and max(map(count_words, distinct)) <= PROSE_WORDS
+
+
+def _empty_rival(columns: Mapping[str, list[str]], text: str) -> str | None:
+    """A named column with nothing in it. To the right of real prose it is a place for notes or labels."""
+    names = list(columns)
+    rivals = names[: names.index(text)] if _is_prose(columns[text]) else names
+    return next((name for name in rivals if not columns[name] and not UNNAMED.fullmatch(name)), None)
 
 
 def _evident_text(columns: Mapping[str, list[str]]) -> str | None:
@@ -108,8 +134,7 @@ def _evident_text(columns: Mapping[str, list[str]]) -> str | None:
     words = {column: sum(map(count_words, set(values))) for column, values in columns.items()}
     ranked = sorted((column for column in words if words[column]), key=words.__getitem__, reverse=True)
     for rival in ranked[1:]:
-        is_prose = not _repeats(columns[rival]) and words[rival] >= PROSE_WORDS * len(columns[rival])
-        if is_prose or 2 * words[rival] > words[ranked[0]]:
+        if _is_prose(columns[rival]) or 2 * words[rival] > words[ranked[0]]:
             return None
     return ranked[0] if ranked else None
 

@@ -1,16 +1,14 @@
 """Named data sets: where their files are, on disk or at a pinned address."""
 
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
-from zipfile import ZipFile
 
+from medcls.data.archives import unpack
 from medcls.download import fetch
 from medcls.errors import MedclsError
-from medcls.files import atomic, cache_dir
+from medcls.files import cache_dir
 
 
 @dataclass(frozen=True)
@@ -159,28 +157,5 @@ def _download(name: str) -> Path:
             target = folder / PurePosixPath(item.url).name
             fetch(item.url, target, remedy=remedy, md5=item.md5, git_blob=item.git_blob)
             for member in missing:
-                _unpack(target, member, remedy)
+                unpack(target, member, remedy)
     return folder
-
-
-def _unpack(archive: Path, member: str, remedy: str) -> None:
-    """Write one member beside `archive`, under our name for it: the archive's paths choose nothing."""
-
-    def inside(paths: list[str]) -> str:
-        for path in map(PurePosixPath, paths):
-            if path.name == member and ".." not in path.parts and not path.is_absolute():
-                return str(path)
-        raise MedclsError(f"{archive} does not hold {member}.\n{remedy}")
-
-    with atomic(archive.with_name(member)) as scratch:
-        if archive.suffix == ".zip":
-            with ZipFile(archive) as zipped, zipped.open(inside(zipped.namelist())) as source:  # noqa: SIM117
-                with scratch.open("wb") as target:
-                    shutil.copyfileobj(source, target)
-        else:
-            from py7zr import SevenZipFile
-
-            with SevenZipFile(archive) as packed, TemporaryDirectory(dir=archive.parent) as unpacked:
-                path = inside(packed.getnames())
-                packed.extract(unpacked, [path])
-                Path(unpacked, path).replace(scratch)

@@ -12,6 +12,7 @@ from medcls.data.tables import SAMPLE_ROWS, TITLE_ROWS, Grid, filled, names_text
 from medcls.errors import MedclsError
 
 SEPARATORS = "\t,;|"
+NO_SEPARATOR = "\x1f"  # csv needs one, and nobody types this
 # Scripts write TSV without quoting, so a cell such as `"Silent" strokes` starts with a quote that is text.
 BARE_QUOTE = re.compile(r'(?<![^\t])"[^"\t]+"[^"\t\n][^\t\n]*')
 
@@ -24,6 +25,8 @@ def delimited_grid(lines: Iterator[str], name: str, options: ReadOptions, usual:
         separator, head = declared[1], head[1:]
     else:
         separator = max(usual + SEPARATORS, key=lambda candidate: _fit(head, candidate, options))
+        if separator != "\t" and _is_one_column(head, separator, options):
+            separator = NO_SEPARATOR
     number = 0
     try:
         for number, cells in enumerate(_parse(chain(head, lines), separator, strict=True), 1):
@@ -41,12 +44,24 @@ def _parse(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[li
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
+def _sample(head: Sequence[str], separator: str) -> list[list[str]]:
+    try:
+        return [cells for cells in _parse(head, separator, strict=False) if filled(cells)]
+    except csv.Error:
+        return []
+
+
+def _is_one_column(head: Sequence[str], separator: str, options: ReadOptions) -> bool:
+    """A lone column shows no separator, and where that is `;` a spreadsheet leaves its commas unquoted."""
+    rows = _sample(head, separator)
+    cut = [cells for cells in rows if len(cells) > 1]
+    in_prose = all(cells[-1] and not names_text(cells, options) for cells in cut)
+    return in_prose and 2 * len(cut) < len(rows) and len(rows[0]) == 1
+
+
 def _fit(head: Sequence[str], separator: str, options: ReadOptions) -> tuple[int, float]:
     """How well `separator` suits: the width of a header it reveals, then how evenly it cuts the rows."""
-    try:
-        rows = [cells for cells in _parse(head, separator, strict=False) if filled(cells)]
-    except csv.Error:
-        return 0, 0
+    rows = _sample(head, separator)
     header = next((len(cells) for cells in rows[:TITLE_ROWS] if names_text(cells, options)), 0)
     width, count = max(Counter(map(len, rows)).items(), key=lambda item: item[::-1], default=(0, 0))
     # Texts that all hold a semicolon cut evenly too, but leave their one-cell header alone above them.

@@ -31,13 +31,18 @@ BY_SUFFIX = {
     ".ris": "RIS",
 }
 BY_CONTENT = {
-    "PubMed RCT": re.compile(r"\A\s*###(\S+\s*\Z|.*\n\s*[^\t\n]+\t|\d)"),
+    "PubMed RCT": re.compile(r"\A\s*###(\S+\s*\Z|.*\n\s*\S[^\t\n]*\t|\d)|\n###\d+\s*\n\w+\t"),
     "MEDLINE": re.compile(r"^PMID- *\d", re.MULTILINE),
     "RIS": re.compile(r"^TY  ?- ", re.MULTILINE),
     "PubMed XML": re.compile(r"\A\s*<(\?xml|!DOCTYPE|PubmedArticle)"),
     "JSON": re.compile(r'\A\s*(\[\s*)?\{\s*"'),
 }
-UNREADABLE = {b"\xd0\xcf\x11\xe0": "an old or password-protected Office file", b"%PDF-": "a PDF"}
+UNREADABLE = {
+    (b"\xd0\xcf\x11\xe0",): "an old or password-protected Office file",
+    (b"%PDF-",): "a PDF",
+    (b"{\\rtf",): "rich text",
+    (b"7z\xbc\xaf", b"Rar!\x1a", b"\xfd7zXZ", b"BZh91AY"): "an archive",
+}
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,8 @@ def _format(path: Path, start: bytes, encoding: str, options: ReadOptions, label
     # Binary files, and UTF-16 read as UTF-8, are full of NULs and may decode without an error.
     if head.count("\0") > len(head) / 4 and by_suffix not in ("xlsx", "PubMed XML"):
         raise wrong_encoding(path, options.encoding or "utf-8")
+    if by_suffix == "TSV" and BY_CONTENT["PubMed RCT"].match(head):
+        return "PubMed RCT"
     if found := by_suffix or next((name for name, sign in BY_CONTENT.items() if sign.search(head)), None):
         return found
     lines = [line for line in head.split("\n") if line.strip()][:TITLE_ROWS]

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from typing import Any, TextIO
 
 from medcls.data.columns import Row
@@ -10,6 +11,8 @@ from medcls.data.streams import MAX_RECORD, read_lines, too_long
 from medcls.errors import MedclsError
 
 MAX_ARRAY = 200_000_000  # characters; an array is parsed whole, where JSON Lines is streamed
+MAX_DEPTH = 100
+PIECE = 1_000_000
 
 
 def json_rows(text: TextIO, name: str) -> Iterator[tuple[str, Row]]:
@@ -25,7 +28,8 @@ def json_rows(text: TextIO, name: str) -> Iterator[tuple[str, Row]]:
                 origin = f"{name}, line {number + offset}"
                 yield origin, _as_row(_parse(line.rstrip(), name, number + offset), origin)
         return
-    whole = first + text.read(MAX_ARRAY + 1 - len(first))
+    pieces = iter(partial(text.read, PIECE), "")  # one large read would reserve all its memory
+    whole = "".join([first, *islice(pieces, MAX_ARRAY // PIECE + 1)])
     if len(whole) > MAX_ARRAY:
         raise MedclsError(f"{name} is over the limit of {MAX_ARRAY:,} characters for JSON. Use JSON Lines.")
     for count, record in enumerate(_records(_parse(whole, name, number)), 1):
@@ -68,6 +72,15 @@ def _as_row(record: Any, origin: str) -> Row:
         record = {"text": record}
     if not isinstance(record, dict):
         raise MedclsError(f'{origin}: a record must be an object, such as {{"text": "..."}}, or a string.')
-    if any(isinstance(value, str) and len(value) > MAX_RECORD for value in record.values()):
-        raise too_long(origin)
-    return record
+    level = list(record.values())
+    for _ in range(MAX_DEPTH):
+        inner: list[Any] = []
+        for value in level:
+            if isinstance(value, str):
+                if len(value) > MAX_RECORD:
+                    raise too_long(origin)
+            elif isinstance(value, list | dict):
+                inner += value.values() if isinstance(value, dict) else value
+        if not (level := inner):
+            return record
+    raise MedclsError(f"{origin}: JSON nested too deeply, over the limit of {MAX_DEPTH} levels. Flatten it.")

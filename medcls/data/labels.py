@@ -1,6 +1,8 @@
 """The set of labels, and their spellings."""
 
 import logging
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -11,9 +13,13 @@ from medcls.errors import MedclsError
 
 log = logging.getLogger(__name__)
 
+INVISIBLE = re.compile("[\u200b\u2060\ufeff]")  # they come along when a label is pasted from a page
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+
 
 def label_key(label: str) -> str:
-    """What the spellings of one label have in common: case and spacing do not count."""
+    """What the spellings of one label have in common: case, spacing and width do not count."""
+    label = unicodedata.normalize("NFC", INVISIBLE.sub("", label)).translate(FULL_WIDTH)
     return " ".join(label.split()).casefold()
 
 

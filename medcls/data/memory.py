@@ -8,6 +8,8 @@ import numpy as np
 
 from medcls.data.abstracts import split_abstract
 from medcls.data.document import Document
+from medcls.data.records import clean_text
+from medcls.data.streams import MAX_RECORD, too_long
 from medcls.errors import MedclsError
 
 
@@ -18,14 +20,20 @@ def to_documents(texts: Iterable[Any], abstracts: bool) -> Iterator[Document]:
         headings: tuple[str, ...] = ()
         if _is_missing(text):
             segments: tuple[str, ...] = ()
-        elif isinstance(text, str):
-            text = text.encode(errors="replace").decode()  # half a surrogate pair would stop the tokenizer
-            segments, headings = split_abstract(text) if abstracts else ((text.strip(),), ())
-        elif abstracts and _is_list(text) and all(isinstance(sentence, str) for sentence in text):
-            segments = tuple(sentence.strip() for sentence in text)
+        elif abstracts and _is_list(text):
+            segments = tuple(_string(item, f"{origin}[{number}]") for number, item in enumerate(text))
         else:
-            raise MedclsError(f"{origin} is a {type(text).__name__}, not a string.")
+            text = _string(text, origin)
+            segments, headings = split_abstract(text) if abstracts else ((text,), ())
         yield Document(str(index + 1), segments, is_abstract=abstracts, headings=headings, origin=origin)
+
+
+def _string(value: Any, origin: str) -> str:
+    if not isinstance(value, str):
+        raise MedclsError(f"{origin} is a {type(value).__name__}, not a string.")
+    if len(value) > MAX_RECORD:
+        raise too_long(origin)
+    return clean_text(value)
 
 
 def labelled_documents(texts: Iterable[Any], labels: Iterable[Any]) -> tuple[list[Document], dict[str, Any]]:
@@ -65,17 +73,23 @@ def _plain(value: Any) -> Any:
 def _column(values: Any, name: str) -> Iterable[Any]:
     if isinstance(values, str | bytes):
         raise MedclsError(f"{name} is one string. Put it in a list: [...].")
-    # Iterating a DataFrame or a dict would give its keys.
-    if isinstance(values, Mapping) or hasattr(values, "columns") or not isinstance(values, Iterable):
+    shape = getattr(values, "shape", None)
+    if shape and shape[1:] == (1,):
+        return np.asarray(values).ravel()
+    # Iterating a DataFrame or a dict would give its keys, and a set has no order to match the results to.
+    is_table = isinstance(values, Mapping) or (shape and len(shape) > 1 and hasattr(values, "columns"))
+    if is_table or shape == () or isinstance(values, set | frozenset) or not isinstance(values, Iterable):
         raise MedclsError(f"{name} is a {type(values).__name__}. Give a list, or one column: table['name'].")
-    return values.ravel() if isinstance(values, np.ndarray) and values.shape[1:] == (1,) else values
+    return values
 
 
 def _is_list(value: Any) -> bool:
-    return isinstance(value, list | tuple | np.ndarray)
+    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
 
 
 def _is_missing(value: Any) -> bool:
     if isinstance(value, str):
-        return not value.strip()
-    return value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and np.isnan(value))
+        return not clean_text(value)
+    if isinstance(value, float | np.floating):
+        return bool(np.isnan(value))
+    return value is None or type(value).__name__ in ("NAType", "NaTType")  # pandas' own

@@ -11,8 +11,11 @@ from medcls.data.streams import MAX_RECORD, too_long
 SAMPLE_LINES = 500
 WRAP_WIDTH = 200  # nothing wraps wider, and few abstracts are shorter
 SENTENCE_END = re.compile(r"[.!?。！？][\"'”’)\]]?$")
-# No abstract opens with one of these sections, so such a line belongs to the abstract above it.
-LATER_SECTION = re.compile(r"(methods?|results?|findings|conclusions?|方法|结果|结论)\s*[:：]", re.IGNORECASE)
+# Few abstracts open with one of these sections, so such a line belongs to the abstract above it,
+# unless that has the section already, or the line holds further sections and so is an abstract itself.
+LATER_SECTION = re.compile(
+    r"(?:^|[.。] ?)(method|result|finding|conclusion|方法|结果|结论)s?\s*[:：]", re.IGNORECASE
+)
 
 
 def read_plain(lines: Iterable[str], name: str, *, abstracts: bool) -> Iterator[Document]:
@@ -21,16 +24,20 @@ def read_plain(lines: Iterable[str], name: str, *, abstracts: bool) -> Iterator[
     head = list(islice(stripped, SAMPLE_LINES)) if abstracts else []
     wrapped = _is_wrapped(head)
     pieces: list[str] = []
+    seen: set[str] = set()
     count = start = size = 0
     for number, line in enumerate(chain(head, stripped, [""]), 1):
-        continues = line and (wrapped or (abstracts and LATER_SECTION.match(line)))
+        sections = {name.lower() for name in LATER_SECTION.findall(line)} if abstracts else set()
+        is_section = len(sections) == 1 and not sections & seen and LATER_SECTION.match(line)
+        continues = line and (wrapped or is_section)
         if pieces and not continues:
             count += 1
             yield Document(str(count), (join_text(pieces),), origin=f"{name}, line {start}")
-            pieces, size = [], 0
+            pieces, size, seen = [], 0, set()
         if line:
             start = start if pieces else number
             pieces.append(line)
+            seen |= sections
             size += len(line)
             if size > MAX_RECORD:
                 raise too_long(f"{name}, line {start}")

@@ -1,11 +1,11 @@
 """Reading any supported file, to predict on it or to learn from it."""
 
 import logging
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from medcls.data.columns import UNNAMED
 from medcls.data.document import Document
 from medcls.data.formats import open_source
 from medcls.data.labels import unify_labels
@@ -49,7 +49,7 @@ def named_columns(path: Path | str, options: ReadOptions = DEFAULTS) -> dict[str
     with open_source(Path(path), options, abstracts=False, labels="required") as source:
         columns = source.columns
     chosen = {"text_column": columns.text, "label_column": columns.label} if columns else {}
-    return {part: name for part, name in chosen.items() if name and not re.fullmatch(r"column \d+", name)}
+    return {part: name for part, name in chosen.items() if name and not UNNAMED.fullmatch(name)}
 
 
 def with_titles(documents: Iterable[Document], path: Path | str) -> list[Document]:

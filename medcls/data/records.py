@@ -65,6 +65,11 @@ def as_query(document: Document) -> Document:
     return replace(document, segments=segments, headings=(), labels=(), is_abstract=False)
 
 
+def clean_text(text: str) -> str:
+    """Without padding, and without half an emoji, which JSON can spell and no tokenizer accepts."""
+    return text.encode(errors="replace").decode().replace("\0", "").strip()
+
+
 def join_text(pieces: Iterable[str]) -> str:
     """Join lines or sentences with spaces, except between Chinese characters."""
     parts: list[str] = []
@@ -105,5 +110,4 @@ def _text(value: Any, origin: str) -> str:
         raise MedclsError(f"{origin} has a list or an object where a text belongs. Flatten the record.")
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
-    # JSON can spell half an emoji, which no tokenizer accepts.
-    return str(value).encode(errors="replace").decode().strip()
+    return clean_text(str(value))

@@ -1,10 +1,13 @@
 """Predictions as CSV, TSV or xlsx: every input column, then what medcls adds."""
 
 import csv
+import errno
 import json
+import os
 import pickle
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -89,6 +92,16 @@ def write_csv(rows: Iterable[list[Any]], path: Path) -> None:
 
 
 def _write_xlsx(rows: Iterable[list[Any]], path: Path) -> None:
+    from lxml.etree import SerialisationError
+
+    try:
+        _save_workbook(rows, path)
+    except SerialisationError as error:  # lxml's form of an OSError, such as IO_ENOSPC
+        code = getattr(errno, str(error).removeprefix("IO_"), errno.EIO)
+        raise OSError(code, os.strerror(code)) from None
+
+
+def _save_workbook(rows: Iterable[list[Any]], path: Path) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
@@ -112,5 +125,8 @@ def _write_xlsx(rows: Iterable[list[Any]], path: Path) -> None:
                     f"{XLSX_CELL:,} characters a cell. Write .csv or .jsonl instead."
                 )
             sheet.append([inert(value) for value in row])
-    finally:
-        book.save(path)  # also after a failure: only saving removes openpyxl's own scratch file
+    except BaseException:
+        with suppress(Exception):
+            book.save(path)  # only saving removes openpyxl's own scratch file
+        raise
+    book.save(path)

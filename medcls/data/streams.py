@@ -13,7 +13,30 @@ from medcls.data.options import option
 from medcls.errors import MedclsError
 
 MAX_RECORD = 10_000_000  # characters in a line, a cell or a paragraph
+MAX_UNPACKED = 1 << 30  # bytes in a workbook, or in a file from a data set's archive
+MAX_EXPANSION = 500  # real data packs 3 to 30 times, and one row repeated about 350 times
+SMALL = 1 << 24  # bytes that may be unpacked whatever the expansion
 HEAD = 1 << 16  # bytes that can be looked at without being consumed
+
+
+class _BoundedGzip(gzip.GzipFile):
+    def __init__(self, file: io.BufferedReader, path: Path) -> None:
+        super().__init__(fileobj=file)
+        self.file, self.path = file, path
+
+    def read(self, size: int | None = -1) -> bytes:
+        data = super().read(size)
+        if self.file.seekable():  # a pipe cannot say how much has gone through it
+            check_expansion(self.file.tell(), self.tell(), str(self.path))
+        return data
+
+
+def check_expansion(packed: int, unpacked: int, name: str) -> None:
+    if unpacked > max(SMALL, MAX_EXPANSION * packed):
+        raise MedclsError(
+            f"{name} unpacks to over the limit of {MAX_EXPANSION} times its size. "
+            "If it is real data, unpack it or save it as CSV."
+        )
 
 
 @contextmanager
@@ -21,13 +44,14 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
     """Open `path` once, so that a pipe works too; faults met inside the block name the file."""
     try:
         file: io.BufferedReader = io.BufferedReader(io.FileIO(path), HEAD)
-    except OSError as error:
-        raise MedclsError(f"{path}: {error.strerror}. Give the path of a readable file.") from None
+    except (OSError, ValueError) as error:  # the second for a NUL in the path
+        cause = getattr(error, "strerror", error)
+        raise MedclsError(f"{path}: {cause}. Give the path of a readable file.") from None
     with file:
         try:
             zipped = file.peek(2).startswith(b"\x1f\x8b")
             if zipped:
-                yield io.BufferedReader(gzip.GzipFile(fileobj=file), HEAD)
+                yield io.BufferedReader(_BoundedGzip(file, path), HEAD)
             else:
                 yield file
         except (EOFError, gzip.BadGzipFile, zlib.error):
@@ -48,7 +72,7 @@ def codec(encoding: str | None) -> str:
     try:
         name = codecs.lookup(encoding or "utf-8").name
         "a".encode(name)  # refuses codecs that are not for text, such as hex
-    except LookupError:
+    except (LookupError, ValueError):
         raise MedclsError(f"Unknown encoding {encoding!r}. Try utf-8, gbk, cp1252 or utf-16.") from None
     return "utf-8-sig" if name == "utf-8" else name
 

@@ -1,6 +1,7 @@
 """From a grid of cells, as CSV and xlsx give it, to named rows: finding the header under any title."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -17,7 +18,12 @@ log = logging.getLogger(__name__)
 Grid = Iterable[tuple[int, Sequence[Any]]]  # each row with its number, as a spreadsheet shows it
 SAMPLE_ROWS = 200
 TITLE_ROWS = 20  # how far down a header is looked for
+TITLE_LINES = 5  # the same, when neither its names nor its width mark it out
 NAME_WORDS = 5  # a first cell with more words than this may be a text rather than a column's name
+MAX_COLUMNS = 16_384  # as in Excel
+TITLE = re.compile(
+    r"[:：].|(19|20)\d\d|report|export|list|table|记录|报告|导出|汇总|统计|[表单]$", re.IGNORECASE
+)
 
 
 def filled(cells: Iterable[Any]) -> list[str]:
@@ -26,7 +32,8 @@ def filled(cells: Iterable[Any]) -> list[str]:
 
 def names_text(cells: Iterable[Any], options: ReadOptions) -> bool:
     """Whether one of `cells` is a name for the text column."""
-    wanted = [options.text_column] if options.text_column else [*columns.TEXT, *columns.ABSTRACT]
+    familiar = filled([options.familiar.get("text_column")])
+    wanted = [options.text_column] if options.text_column else [*familiar, *columns.TEXT, *columns.ABSTRACT]
     return find(filled(cells), wanted) is not None
 
 
@@ -36,7 +43,9 @@ def named_rows(grid: Grid, name: str, options: ReadOptions) -> Iterator[tuple[st
     head = list(islice(rows, SAMPLE_ROWS))
     if not head:
         return
-    start = _header_index([cells for _, cells in head], options)
+    if any(len(cells) > MAX_COLUMNS for _, cells in head):
+        raise MedclsError(f"{name} is over the limit of {MAX_COLUMNS:,} columns. Give each record a row.")
+    start = _header_index(head, name, options)
     if start:
         log.info("%s: the table starts at row %d; the rows above are a title", name, head[start][0])
     first, body = head[start][1], [cells for _, cells in head[start + 1 :]]
@@ -57,22 +66,58 @@ def named_rows(grid: Grid, name: str, options: ReadOptions) -> Iterator[tuple[st
             yield f"{name}, row {number}", row
 
 
-def _header_index(rows: Sequence[Sequence[Any]], options: ReadOptions) -> int:
-    widths = [len(filled(cells)) for cells in rows]
-    usual = max(Counter(widths).items(), key=lambda item: item[::-1])[0]
+def _header_index(head: Sequence[tuple[int, Sequence[Any]]], name: str, options: ReadOptions) -> int:
+    rows = [filled(cells) for _, cells in head]
+    usual = max(Counter(map(len, rows)).items(), key=lambda item: item[::-1])[0]
     for index, cells in enumerate(rows[:TITLE_ROWS]):
         # A lone "question" among a row's cells could be a label, so a second sign is needed.
-        second_sign = options.text_column or find(filled(cells), (*columns.LABEL, *columns.ID))
+        second_sign = options.text_column or find(cells, (*columns.LABEL, *columns.ID))
         if names_text(cells, options) and (second_sign or usual == 1):
             return index
-    return next(index for index, width in enumerate(widths) if 2 * width > usual)
+    if usual == 1:
+        return _lone_header_index(rows, [number for number, _ in head], name)
+    wide = [index for index, cells in enumerate(rows) if 2 * len(cells) > usual]
+    return next((index for index in wide if not _is_caption(rows[index])), wide[0])
+
+
+def _is_caption(cells: Sequence[str]) -> bool:
+    """`Exported:` with its value in the next cell."""
+    return cells[0].endswith((":", "：")) and not cells[-1].endswith((":", "："))
+
+
+def _lone_header_index(rows: Sequence[Sequence[str]], numbers: Sequence[int], name: str) -> int:
+    """Above one column a title is as wide as the header, so the signs are a short name and a gap above it."""
+    comments = next((index for index, cells in enumerate(rows) if not cells[0].startswith("#")), 0)
+    gaps = [index for index in range(1, len(rows)) if numbers[index] > numbers[index - 1] + 1]
+    wider = [index for index, cells in enumerate(rows) if len(cells) > 1]
+    top, titled = rows[0][0], TITLE.search(rows[0][0])
+    if comments and titled:
+        return comments
+    if len(rows[0]) > 1:
+        return 0
+    for index in (comments, *gaps[:1], *wider[:1], 1):
+        if not 0 < index <= min(TITLE_LINES, len(rows) - 2) or rows[index][0][-1] in ".?!。？！":
+            continue
+        cell, words = rows[index][0], count_words(rows[index][0])
+        is_short = 2 * words <= median(count_words(cells[0]) for cells in rows[index + 1 :]) > 0
+        under_title = titled and index in gaps and index + 1 not in gaps
+        could_be_title = titled or index in (comments, *gaps, *wider) or count_words(top) >= words
+        if words < NAME_WORDS and is_short and under_title:
+            return index
+        if words < NAME_WORDS and (under_title or (is_short and could_be_title)):
+            raise MedclsError(
+                f"{name}: cannot tell whether the header is {top[:40]!r} (row {numbers[0]}) or, under "
+                f"a title, {cell[:40]!r} (row {numbers[index]}). Name it with {option('text_column')}."
+            )
+    return 0
 
 
 def _is_header(first: Sequence[Any], body: Sequence[Sequence[Any]], origin: str) -> bool:
     """Tell unfamiliar column names from a first record, which must not be lost as a header."""
-    body = [cells for cells in body if filled(cells) != filled(first)]
-    if find(filled(first), (*columns.LABEL, *columns.ID)):
+    names = filled(first)
+    if find(names, (*columns.LABEL, *columns.ID)):
         return True
+    body = [cells for cells in body if filled(cells) != names]
     below = [filled(cells[index] for cells in body if index < len(cells)) for index in range(len(first))]
     pairs = [(str(cell).strip(), values) for cell, values in zip(first, below, strict=True) if values]
     if any(cell in values for cell, values in pairs) or str(first[0]).strip().isdecimal():

@@ -9,15 +9,19 @@ from typing import Any, BinaryIO
 from zipfile import BadZipFile, ZipFile
 
 from medcls.data.options import ReadOptions, option
+from medcls.data.spreadsheets import XLSX_ROWS
+from medcls.data.streams import MAX_RECORD, MAX_UNPACKED, check_expansion, too_long
 from medcls.data.tables import TITLE_ROWS, Grid, filled, names_text
 from medcls.errors import MedclsError
 
 log = logging.getLogger(__name__)
 
-MAX_UNPACKED = 1 << 30  # bytes
 NOTES = re.compile(r"read ?me|notes?|about|instructions?|.*说明|备注", re.IGNORECASE)  # titles of sheets
 # openpyxl has no exception of its own for a damaged file. XML errors are SyntaxErrors.
-DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, OSError, SyntaxError, TypeError, ValueError)
+DAMAGE = (
+    *(BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+    *(ArithmeticError, AttributeError, LookupError, SyntaxError, TypeError, ValueError),
+)
 
 
 def workbook_grid(stream: BinaryIO, name: str, options: ReadOptions) -> Grid:
@@ -25,10 +29,7 @@ def workbook_grid(stream: BinaryIO, name: str, options: ReadOptions) -> Grid:
     from openpyxl import load_workbook
 
     try:
-        if sum(member.file_size for member in ZipFile(stream).infolist()) > MAX_UNPACKED:
-            raise MedclsError(
-                f"{name} unpacks to over the limit of {MAX_UNPACKED >> 30} GiB. Save it as CSV."
-            )
+        _check_archive(ZipFile(stream), name)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions, which are not read
             book = load_workbook(stream, read_only=True, data_only=True)
@@ -36,7 +37,11 @@ def workbook_grid(stream: BinaryIO, name: str, options: ReadOptions) -> Grid:
             sheet.reset_dimensions()  # some programs record too small a size, which would hide rows
         width = 0
         for number, row in enumerate(_choose_sheet(book.worksheets, name, options).iter_rows(), 1):
+            if number > XLSX_ROWS:  # openpyxl would count up to any row number that the file gives
+                raise MedclsError(f"{name} is over the limit of {XLSX_ROWS:,} rows. Save it as CSV.")
             cells = [_value(cell) for cell in row]
+            if any(isinstance(cell, str) and len(cell) > MAX_RECORD for cell in cells):
+                raise too_long(f"{name}, row {number}")
             while cells and cells[-1] == "":
                 cells.pop()
             width = max(width, len(cells))
@@ -47,6 +52,19 @@ def workbook_grid(stream: BinaryIO, name: str, options: ReadOptions) -> Grid:
         raise MedclsError(
             f"{name} is not a readable xlsx workbook. Save it again as xlsx, with no password, or as CSV."
         ) from None
+
+
+def _check_archive(archive: ZipFile, name: str) -> None:
+    """The sizes can be trusted: zipfile reads no further than they say."""
+    members = archive.infolist()
+    if not any(member.filename.startswith("xl/") for member in members):
+        raise MedclsError(
+            f"{name} is a zip archive or a document, not a workbook. Unpack it, or save it as CSV."
+        )
+    unpacked = sum(member.file_size for member in members)
+    if unpacked > MAX_UNPACKED:
+        raise MedclsError(f"{name} unpacks to over the limit of {MAX_UNPACKED >> 30} GiB. Save it as CSV.")
+    check_expansion(sum(member.compress_size for member in members), unpacked, name)
 
 
 def _choose_sheet(sheets: list[Any], name: str, options: ReadOptions) -> Any:

@@ -9,7 +9,7 @@ from medcls.errors import MedclsError
 CONTEXTS = ("title", "previous", "before", "after", "abstract")
 FIELDS = ("text", "label", *CONTEXTS)
 REPEAT = "{...}"
-_PIECE = re.compile(r"(\{\{|\}\})|\{([^{}]*)\}|([{}])|([^{}]+)")
+_PIECE = re.compile(r"((?:\{\{|\}\}|[^{}]+)+)|\{([^{}]*)\}|([{}])")
 
 
 class Part(NamedTuple):
@@ -53,7 +53,7 @@ class Template:
 
 def _split(body: str) -> tuple[Part, ...]:
     parts: list[Part] = []
-    for escaped, field, stray, words in (match.groups() for match in _PIECE.finditer(body)):
+    for words, field, stray in (match.groups() for match in _PIECE.finditer(body)):
         if stray:
             raise ValueError(f"has a lone {stray}: double it for a brace of its own")
         if field is not None and field not in FIELDS:
@@ -61,9 +61,5 @@ def _split(body: str) -> tuple[Part, ...]:
             raise ValueError(
                 f"has the unknown field {{{field}}}; the fields are {known}, and a final {REPEAT}"
             )
-        if field:
-            parts.append(Part(field))
-        else:
-            earlier = parts.pop().words if parts and not parts[-1].field else ""
-            parts.append(Part(None, earlier + (words or escaped[0])))
+        parts.append(Part(field) if field else Part(None, words.replace("{{", "{").replace("}}", "}")))
     return tuple(parts)

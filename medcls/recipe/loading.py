@@ -1,5 +1,6 @@
 """Recipes from YAML files and `key=value` overrides."""
 
+import os
 from collections.abc import Iterable, Mapping
 from importlib import resources
 from pathlib import Path
@@ -10,7 +11,9 @@ from pydantic import ValidationError
 from rapidfuzz import process
 
 from medcls.errors import MedclsError
+from medcls.files import user_path
 from medcls.recipe.schema import Recipe, Settings
+from medcls.recipe.yaml_text import MAX_YAML, parse_yaml
 
 SECTIONS = {
     name: field.default for name, field in Recipe.model_fields.items() if isinstance(field.default, Settings)
@@ -20,22 +23,7 @@ KEYS = [
     *(f"{name}.{key}" for name, part in SECTIONS.items() for key in type(part).model_fields),
 ]
 COLLECTIONS = ("label_words", "data.ignore_labels")
-
-
-class _AsTyped(yaml.SafeLoader):
-    """Leaves scalars as text for the schema to read, so that the labels 01, NO and 1.0 stay what they are."""
-
-    yaml_implicit_resolvers = {  # noqa: RUF012
-        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(":null")]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        for position, (key, _) in enumerate(node.value):
-            if key.value in keys[:position]:  # YAML would keep the last, and drop the first in silence
-                raise yaml.MarkedYAMLError(problem=f"{key.value} stands twice", problem_mark=key.start_mark)
-        return super().construct_mapping(node, deep)
+PATHS = ("backbone", "out", "hsln.vectors", "data.dir", "data.train", "data.dev", "data.test", "data.titles")
 
 
 def shipped_recipes() -> dict[str, Path]:
@@ -54,7 +42,11 @@ def make_recipe(*layers: Mapping[str, Any], name: str = "settings") -> Recipe:
     merged: dict[str, Any] = {}
     for key, value in (item for layer in layers for item in dotted(layer, name)):
         section, _, inner = key.partition(".")
+        if key in PATHS and isinstance(value, str | Path):
+            user_path(value)  # the schema's own expansion fails without a message
         if inner:
+            if not isinstance(merged.get(section, {}), Mapping):
+                raise MedclsError(f"{name}: {section} should hold `label: word` lines.")
             merged[section] = {**merged.get(section, {}), inner: value}
         else:
             merged[key] = {} if key == "label_words" and value is None else value
@@ -63,7 +55,9 @@ def make_recipe(*layers: Mapping[str, Any], name: str = "settings") -> Recipe:
     except ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"]))
-        cause = f"{place} is {problem['input']!r}. {problem['msg']}." if place else problem["ctx"]["error"]
+        cause = (
+            f"{place} is {problem['input']!r:.200}. {problem['msg']}." if place else problem["ctx"]["error"]
+        )
         raise MedclsError(f"{name}: {cause}") from None
 
 
@@ -106,8 +100,8 @@ def _nearest(word: str, choices: Iterable[str]) -> str:
 
 
 def _find(source: str, beside: Path) -> Path:
-    shipped, path = shipped_recipes(), beside / Path(source).expanduser()
-    if path.is_file():
+    shipped, path = shipped_recipes(), beside / user_path(source)
+    if os.path.isfile(path):  # noqa: PTH113 - pathlib raises on a name that is too long
         return path
     if source in shipped:
         return shipped[source]
@@ -120,22 +114,10 @@ def _with_ancestors(path: Path, seen: tuple[Path, ...]) -> list[dict[str, Any]]:
     """The recipes that this one `extends`, oldest first, and then itself."""
     if path.resolve() in seen:
         raise MedclsError(f"{path} extends itself.")
-    settings = parse_yaml(path.read_bytes(), str(path))
+    with path.open("rb") as file:  # a data file given by mistake may be large
+        settings = parse_yaml(file.read(MAX_YAML + 1), str(path))
     if not isinstance(settings, dict):
         raise MedclsError(f"{path} is not a recipe: it should hold `key: value` lines.")
     if parent := settings.pop("extends", None):
         return [*_with_ancestors(_find(str(parent), path.parent), (*seen, path.resolve())), settings]
     return [settings]
-
-
-def parse_yaml(source: str | bytes, name: str) -> Any:
-    try:
-        return yaml.load(source, _AsTyped)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = (
-            "Merge the two." if "twice" in str(error.problem) else "A value that starts with { needs quotes."
-        )
-        raise MedclsError(f"{name}{line}: {error.problem}. {hint}") from None
-    except yaml.YAMLError:
-        raise MedclsError(f"{name} is not UTF-8 text: save it as UTF-8.") from None

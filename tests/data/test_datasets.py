@@ -6,7 +6,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from medcls.data import DATASETS, Splits, locate
+from medcls.data import DATASETS, Splits, archives, locate
 from medcls.data.datasets import Dataset, Download
 from medcls.download import fetch
 from medcls.errors import MedclsError
@@ -84,6 +84,42 @@ def test_a_7z_archive_is_unpacked(server, monkeypatch):
     server.files["/train.7z"] = packed.getvalue()
     monkeypatch.setitem(DATASETS, "t", Dataset((Download(f"{server.url}/train.7z", members=("train.txt",)),)))
     assert locate("t", None).train.read_text() == "###1\n"
+
+
+def archive_of(path, members):
+    from py7zr import SevenZipFile
+
+    path.parent.mkdir()
+    if path.suffix == ".zip":
+        with ZipFile(path, "w") as archive:
+            for name in members:
+                archive.writestr(name, "text")
+    else:
+        with SevenZipFile(path, "w") as archive:
+            for number, name in enumerate(members):
+                archive.writestr("text", str(number))
+                archive.header.files_info.files[-1]["filename"] = name  # writestr itself refuses `..`
+    return path
+
+
+@pytest.mark.parametrize("name", ["a.zip", "a.7z"])
+def test_paths_that_leave_an_archive_write_nothing(tmp_path, name):
+    archive = archive_of(tmp_path / "in" / name, ["../train.txt", str(tmp_path / "train.txt")])
+    with pytest.raises(MedclsError, match=r"does not hold train\.txt"):
+        archives.unpack(archive, "train.txt", "")
+    assert set(tmp_path.rglob("*")) == {archive.parent, archive}
+
+
+@pytest.mark.parametrize("name", ["a.zip", "a.7z"])
+def test_an_oversized_or_damaged_archive_writes_nothing(tmp_path, monkeypatch, name):
+    archive = archive_of(tmp_path / "in" / name, ["train.txt"])
+    monkeypatch.setattr(archives, "MAX_UNPACKED", 3)
+    with pytest.raises(MedclsError, match="over the limit"):
+        archives.unpack(archive, "train.txt", "")
+    archive.write_bytes(archive.read_bytes()[:-30])
+    with pytest.raises(MedclsError, match=r"is damaged\. Delete it"):
+        archives.unpack(archive, "train.txt", "")
+    assert list(archive.parent.iterdir()) == [archive]
 
 
 def test_any_folder_of_splits_serves_an_abstract_set(tmp_path):

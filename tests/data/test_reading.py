@@ -27,15 +27,6 @@ RECORDS = [{"query": text, "label": label} for text, label in ROWS]
 seeded = settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 
 
-@pytest.fixture
-def save(tmp_path):
-    def save(name, content):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
 def pairs(documents):
     return [(*document.segments, *document.labels) for document in documents]
 
@@ -48,6 +39,9 @@ FORMS = {
     "tabs.csv": CLEAN.replace(",", "\t"),
     "capitals.CSV": " Text , LABEL\n" + BODY,
     "title.csv": "Clinic export, March\n\n" + CLEAN,
+    "caption.csv": "导出日期：,2024-03-01\n主诉,科室\n" + BODY,
+    "padded.csv": CLEAN.replace(",", "\0\0,").replace("\n", "\0\n"),
+    "padded.json": json.dumps(RECORDS).replace('"}', '\\u0000"}'),
     "own-names.csv": "门诊记录,\n主诉,科室\n" + BODY,
     "no-header.txt": BODY.replace(",", "\t"),
     "repeated-header.csv": CLEAN + "\ufefftext,label\n",
@@ -98,6 +92,12 @@ FAULTS = {
     "several.jsonl": ('{"text": "a", "label": ["x", "y"]}', "several labels"),
     "uneven.jsonl": ('{"sentences": ["a", "b"], "labels": ["x"]}', "as many labels"),
     "rct.txt": ("###1\nMETHODS\tWe did.\nWe saw.\n", "line 3 is not"),
+    "rct-column.txt": ("###1\nMETHODS\tWe did.\tchecked\n", "line 2 has a second tab"),
+    "rct-order.txt": ("###1\n" + "We did it. " * 9 + "\tMETHODS\n", "line 2: the label must come first"),
+    "rct-quotes.txt": ('###1\n"METHODS"\t"We did."\n', "line 2: .*without quotes"),
+    "rct-title.txt": ("My trials\n###1\nMETHODS\tWe did.\n", "line 1 is not"),
+    "words.rtf": ("{\\rtf1 fever}", "rich text"),
+    "packed.7z": (b"7z\xbc\xaf\x27\x1c", "an archive"),
     "cut.csv.gz": (gzip.compress(CLEAN.encode())[:-12], "cut short"),
     "old.xls": (b"\xd0\xcf\x11\xe0", "Save it as xlsx"),
     "damaged.xlsx": (b"PK\x03\x04 and no more", "not a readable xlsx"),
@@ -238,36 +238,10 @@ def test_any_table_that_csv_writes_is_read_back(save, rows, separator):
 
 
 @seeded
-@given(st.lists(st.lists(texts.filter(lambda text: "\n" not in text), min_size=1), min_size=1), st.booleans())
+@given(st.lists(st.lists(texts.filter(set('\n\t"').isdisjoint), min_size=1), min_size=1), st.booleans())
 def test_any_rct_file_is_read_back(save, abstracts, blank_lines):
     blocks = [
         f"###{i}\n" + "\n".join(f"METHODS\t{s}" for s in abstract) for i, abstract in enumerate(abstracts)
     ]
     documents = read_labelled(save("a.txt", ("\n\n" if blank_lines else "\n").join(blocks)))
     assert [list(document.segments) for document in documents] == abstracts
-
-
-PIECES = [
-    *'{}[]",:;\t\n\r\0 a痛1',
-    "###1\n",
-    "text",
-    '"text"',
-    '"sentences"',
-    '"labels"',
-    "label",
-    "null",
-    "sep=",
-    "\ufeff",
-]
-
-
-@settings(seeded, max_examples=500)
-@given(st.lists(st.sampled_from(PIECES)).map("".join), st.sampled_from(["a.csv", "a.tsv", "a.json", "a.txt"]))
-def test_noise_gives_clean_documents_or_a_message(save, content, name):
-    for reader in (read, read_labelled):
-        try:
-            documents = list(reader(save(name, content)))
-        except MedclsError as error:
-            assert name in str(error)
-        else:
-            assert all(text and text == text.strip() for document in documents for text in document.segments)

@@ -29,7 +29,14 @@ _CHINESE_WORD = (
     "(?:研究|主要)?(?:背景|目的|目标|方法|材料|资料|对象|设计|结果|结论|讨论|意义|局限性?|关键词|摘要)"
 )
 _CHINESE = f"{_CHINESE_WORD}(?:[与和及、/]{_CHINESE_WORD}){{0,2}}"
-_LATIN = r"[A-Z][A-Za-z,/&()'’-]{1,40}(?:\s{1,2}[A-Za-z,/&()'’]{1,30}(?:-[A-Za-z]{1,20})?){0,8}?"
+_END = "(?![A-Za-z])"  # spares trying each mark in the middle of each word
+_LATIN = (
+    r"[A-Z][A-Za-z,/&()'’-]{1,40}"
+    + _END
+    + r"(?:\s{1,2}[A-Za-z,/&()'’]{1,30}(?:-[A-Za-z]{1,20})?"
+    + _END
+    + "){0,8}?"
+)
 _MARK = r" ?[:：](?!//)|\.(?=\s)|\.? ?(?:--|[–—])| - |(?<!(?i:and| of))(?<![,&])[ \r]{0,2}(?=\n)"
 
 # A heading opens a line or a sentence; one in capitals also counts where the full stop before it is missing.

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from medcls.data.abstracts.records import Records
 from medcls.data.document import Document
+from medcls.data.streams import MAX_RECORD, too_long
 from medcls.errors import MedclsError
 
 _TAG = re.compile(r"(?=.{4}[-–])([A-Z][A-Z0-9]{1,3})\s*[-–]")  # word processors change spaces and dashes
@@ -31,9 +32,11 @@ def read_medline(lines: Iterable[str], name: str) -> Iterator[Document]:
 def _records(lines: Iterable[str], name: str) -> Iterator[tuple[int, Fields]]:
     fields: Fields = {}
     value: list[str] = []
-    first, has_text = 0, False
+    first, size, has_text = 0, 0, False
     for number, line in enumerate(lines, 1):
         line = line.lstrip("\ufeff")  # files joined with `cat` keep each one's byte order mark
+        if (size := size + len(line)) > MAX_RECORD:
+            raise too_long(f"{name}, line {first or 1}")
         if not (tag := _TAG.match(line)):
             value.append(line.strip())
             has_text = has_text or bool(value[-1])
@@ -41,7 +44,7 @@ def _records(lines: Iterable[str], name: str) -> Iterator[tuple[int, Fields]]:
         if tag[1] == "PMID":
             if fields:
                 yield first, fields
-            first, fields = number, {}
+            first, size, fields = number, 0, {}
         elif not fields or (tag[1] == "TI" and "TI" in fields):
             raise MedclsError(f"{name}, line {number}: this record has no `PMID- ` line. Export it again.")
         value = [line[tag.end() :].strip()]

@@ -8,7 +8,10 @@ from lxml.etree import _Element as Element
 
 from medcls.data.abstracts.records import Records
 from medcls.data.document import Document
+from medcls.data.streams import MAX_RECORD
 from medcls.errors import MedclsError
+
+MAX_BYTES = 2 * MAX_RECORD  # of one record with its markup; 5,000 authors take about 2 MB
 
 _RECORDS = ("PubmedArticle", "PubmedBookArticle", "MedlineCitation")  # the last stood alone until 2016
 _ROOTS = ("PubmedArticleSet", "PubmedBookArticleSet", "MedlineCitationSet", *_RECORDS)
@@ -56,10 +59,29 @@ def read_articles(stream: BinaryIO, records: Records) -> Iterator[Article]:
         yield Article(document, [_text(kind).strip() for kind in types.iterchildren("PublicationType")])
 
 
+class _Bounded:
+    """A stream that stops a record without an end, or another kind of XML, from filling memory."""
+
+    def __init__(self, stream: BinaryIO, name: str) -> None:
+        self.stream, self.name = stream, name
+        self.unused = 0  # bytes read since the last record ended
+
+    def read(self, size: int) -> bytes:
+        if self.unused > MAX_BYTES:
+            raise MedclsError(
+                f"{self.name}: no PubMed record ends within the limit of {MAX_BYTES:,} bytes. "
+                "Export it as PubMed XML, RIS or CSV."
+            )
+        data = self.stream.read(size)
+        self.unused += len(data)
+        return data
+
+
 def _elements(stream: BinaryIO, name: str) -> Iterator[Element]:
     """The records and the lists of deletions; each is freed when the next is asked for."""
+    source = _Bounded(stream, name)
     events = etree.iterparse(
-        stream,
+        source,
         tag=_RECORDS + _DELETIONS,
         resolve_entities=False,
         no_network=True,
@@ -74,6 +96,7 @@ def _elements(stream: BinaryIO, name: str) -> Iterator[Element]:
             parent = element.getparent()
             if parent is not None and parent.tag == "PubmedArticle":
                 continue  # its article follows, with the DOI
+            source.unused = 0
             yield element
             element.clear()
             while parent is not None and element.getprevious() is not None:

@@ -7,6 +7,7 @@ from rispy import RisParser
 
 from medcls.data.abstracts.records import Records
 from medcls.data.document import Document
+from medcls.data.streams import MAX_RECORD, too_long
 from medcls.errors import MedclsError
 
 _TAGS = ["TI", "T1", "AB", "N2", "DO", "ID", "AN", "C2", "C5", "DB", "DP", "UR"]
@@ -45,7 +46,7 @@ def read_ris(lines: Iterable[str], name: str) -> Iterator[Document]:
 def _records(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str]]]:
     """Each record's lines from TY to ER. Left to itself, rispy loses a record that lacks either."""
     record: list[str] = []
-    first, has_text = 0, False
+    first, size, has_text = 0, 0, False
     for number, line in enumerate(lines, 1):
         line = line.lstrip("\ufeff")  # files joined with `cat` keep each one's byte order mark
         match = _TAG.match(line)
@@ -54,8 +55,10 @@ def _records(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str]]]
             yield first, [*record, "ER  -"]
             record = []
         if tag == "TY":
-            first, record = number, ["TY  -"]
+            first, size, record = number, 0, ["TY  -"]
         elif record and line.strip():
+            if (size := size + len(line)) > MAX_RECORD:
+                raise too_long(f"{name}, line {first}")
             record.append(f"{tag}  - {line[match.end() :]}" if match else line)
         elif tag in ("TI", "T1", "AB", "N2"):
             raise MedclsError(f"{name}, line {number}: this record has no `TY  - ` line. Export it again.")

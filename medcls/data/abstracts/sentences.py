@@ -6,7 +6,10 @@ and take `vitamin D.` for an initial, so these few rules make fewer mistakes on 
 
 import re
 
-_STOP = re.compile(r"""[.!?]["'”’)\]]{0,3}(?= (\S{1,30}))|[。！？]["”’）」』]{0,3}(?![。！？])""")
+# Opening with one set of characters lets the search skip everything else.
+_STOP = re.compile(
+    r"""[.!?。！？](?:(?<=[.!?])["'”’)\]]{0,3}(?= (\S{1,30}))|(?<![.!?])["”’）」』]{0,3}(?![。！？]))"""
+)
 _PARAGRAPH = re.compile(r"\n[^\S\n]*\n")
 _DOTTED = re.compile(r"(?:[A-Za-z]{1,2}\.)+[A-Za-z]")  # U.S, i.v, Ph.D
 _LIST_NUMBER = re.compile(r"\(?(?:\d{1,2}|[IVX]{1,4})\)?\.")
