@@ -60,11 +60,11 @@ class OnnxOps(Ops):
             context = node("Flatten", node("MultiHeadAttention", *parts, num_heads=heads), axis=2)
             still_going, more_done = node("Identity", going), node("SequenceInsert", done, context)
         single, several = helper.make_tensor_value_info, helper.make_tensor_sequence_value_info
-        flag, contexts = (TensorProto.BOOL, []), (TensorProto.FLOAT, [None, self.width])
+        flag, contexts = (TensorProto.BOOL, ()), (TensorProto.FLOAT, [None, self.width])
         body = helper.make_graph(
             steps,
             node.name("attention"),
-            [single(block, TensorProto.INT64, []), single(going, *flag), several(done, *contexts)],
+            [single(block, TensorProto.INT64, ()), single(going, *flag), several(done, *contexts)],
             [single(still_going, *flag), several(more_done, *contexts)],
         )
         blocks = node("Loop", node("Size", "block_sizes"), "", node("SequenceEmpty"), body=body)

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from medcls.data import label_names, locate, read_labelled
+from tools.benchmark import deployed
 from tools.benchmark.job import Job
 
 BACKBONE = "google-bert/bert-base-chinese"
@@ -108,4 +109,5 @@ def race(data: Data = None, torch_python: Python = sys.executable, seed: int = 4
     print(f"medcls is {peer['seconds'] / seconds:.2f}× sooner")
 
 
+app.command("exports")(deployed.compare)
 app()
