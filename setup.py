@@ -12,7 +12,10 @@ REQUIREMENTS = [
     "pip",
     "pyarrow<22",
     "setuptools",
+    "anyio>=4",
+    "fastapi>=0.115",
     "filelock>=3.12",
+    "httptools>=0.6",
     "huggingface_hub>=0.30,<1",
     "jinja2>=3.1",
     "joblib>=1.3",
@@ -21,6 +24,8 @@ REQUIREMENTS = [
     "ml_dtypes>=0.4",
     "numba>=0.60; sys_platform == 'linux' and platform_machine == 'x86_64'",
     "numpy>=1.26",
+    "onnx>=1.17",
+    "onnxruntime>=1.20",
     "openpyxl>=3.1",
     "py7zr>=0.22",
     "pydantic>=2.7",
@@ -34,6 +39,8 @@ REQUIREMENTS = [
     "scipy>=1.11",
     "tokenizers>=0.21",
     "typer>=0.15",
+    "uvicorn>=0.30",
+    "uvloop>=0.19; sys_platform != 'win32'",
 ]
 
 # Both builds of Paddle unpack into one folder, so asking for the CPU build would overwrite the GPU one.
@@ -44,5 +51,5 @@ setup(
     install_requires=REQUIREMENTS,
     packages=[*find_packages(include=["medcls", "medcls.*"]), "medcls.recipes"],
     package_dir={"medcls.recipes": "recipes"},
-    package_data={"": ["*.yaml", "studies/*.yaml", "*.html", "*.css", "*.csv", "*.txt", "py.typed"]},
+    package_data={"": ["*.yaml", "studies/*.yaml", "*.html", "*.css", "*.js", "*.csv", "*.txt", "py.typed"]},
 )

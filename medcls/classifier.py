@@ -13,6 +13,7 @@ from medcls.data import as_record, unify_labels
 from medcls.data.labels import label_key
 from medcls.data.memory import label_name, labelled_documents, to_documents
 from medcls.errors import MedclsError
+from medcls.files import user_path
 from medcls.inference import Model
 from medcls.models.saved import load_model
 from medcls.prompts.packing import offsets
@@ -57,25 +58,32 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.settings = settings
 
     def fit(
-        self, texts: Texts, labels: Iterable[Any], *, dev: tuple[Texts, Iterable[Any]] | None = None
+        self,
+        texts: Texts,
+        labels: Iterable[Any],
+        *,
+        dev: tuple[Texts, Iterable[Any]] | None = None,
+        unlabelled: Texts = (),
     ) -> "Classifier":
         """Train on every text. For abstracts, each text is a list of sentences and each label a list.
 
-        `dev` is `(texts, labels)` on which to choose the best epoch and calibrate the scores.
+        `dev` is `(texts, labels)` on which to choose the best epoch and calibrate the scores. `unlabelled`
+        is more text of the same kind, which the model learns from by self-training.
         """
         recipe = self._recipe()
         if dev is not None and not (isinstance(dev, tuple) and len(dev) == 2):
             raise MedclsError("dev is a pair: dev=(texts, labels).")
         train, values = labelled_documents(texts, labels)
-        plan = make_plan(recipe, unify_labels(train), labelled_documents(*dev)[0] if dev else [])
+        more = list(to_documents(unlabelled, train[0].is_abstract))
+        plan = make_plan(recipe, unify_labels(train), labelled_documents(*dev)[0] if dev else [], (), more)
 
         from medcls.compute import choose_ops
         from medcls.training.fitting import fit
+        from medcls.training.stages import Stage
 
         with tempfile.TemporaryDirectory() as scratch:
-            self.model_, _ = fit(
-                plan, choose_ops(recipe.device, recipe.precision), Path(scratch) if dev else None
-            )
+            ops = choose_ops(recipe.device, recipe.precision)
+            self.model_, _ = fit(plan, Stage(ops, Path(scratch) if dev else None))
         if not any(isinstance(value, str) for value in values.values()):
             self.model_.manifest.classes = [values[label] for label in plan.labels]
         return self
@@ -122,7 +130,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def save(self, folder: str | Path) -> None:
         """Write the model to a new folder, for `medcls.load` and `medcls predict`."""
-        self._model().save(Path(folder).expanduser())
+        self._model().save(user_path(folder))
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickles and deep copies carry a trained model as the files that `save` writes."""
@@ -160,7 +168,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if isinstance(self.label_words, Mapping):
             given["label_words"] = {label_name(label): words for label, words in self.label_words.items()}
         chosen = {key: value for key, value in given.items() if value is not None}
-        recipe = make_recipe(self.settings or {}, chosen, name="Classifier")
+        recipe = make_recipe({"small_data": True}, self.settings or {}, chosen, name="Classifier")
         if recipe.model_fields_set & {"data", "out"}:
             raise MedclsError(
                 "Classifier trains on what `fit` is given; data.* and out belong to medcls.run."
@@ -170,8 +178,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
 def load(folder: str | Path, *, device: str = "auto", precision: str = "auto") -> Classifier:
     """Open a run folder or a saved model. Nothing in the folder is executed."""
-    model = load_model(Path(folder).expanduser(), device, precision)
-    settings: dict[str, Any] = model.manifest.recipe | {"device": device, "precision": precision}
+    model = load_model(user_path(folder), device, precision)
+    settings: dict[str, Any] = {"small_data": False, **model.manifest.recipe}
+    settings |= {"device": device, "precision": precision}
     settings["train"] = dict(settings["train"])
     given = {key: settings.pop(key) for key in MODEL_KEYS} | {
         key: settings["train"].pop(key) for key in TRAIN_KEYS

@@ -1,10 +1,13 @@
 # medcls run own_data data.train=my.xlsx
 # For your own labelled file: run it as it is, or copy it and uncomment what you need. docs/recipes.md has every key.
 
+small_data: true              # up to 1,000 texts: an ensemble teaches one model
+
 data:
   train:                      # .xlsx, .csv, .tsv, .json or .jsonl, with a text column and a label column
   # dev: dev.xlsx             # chooses the best epoch and calibrates the scores
-  # test: test.xlsx           # only ever scored; with no dev or test, a fifth of train is held out for the scores
+  # test: test.xlsx           # only ever scored; with no dev or test, the scores come from rows of train
+  # unlabelled: more.xlsx     # texts without labels, to learn from by self-training
   # text_column: 主诉          # found from the names and the content, unless that is ambiguous
   # label_column: 科室
   # encoding: gbk             # for a CSV saved by Chinese Excel

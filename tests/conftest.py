@@ -11,6 +11,8 @@ import pytest
 
 from tests import tiny
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # as medcls does; some tests import ONNX Runtime themselves
+
 CUES = {"治疗方案": "吃药", "医疗费用": "价钱", "就医建议": "挂号"}
 
 

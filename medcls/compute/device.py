@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from collections.abc import Sequence
 from functools import cache
 
 from medcls.compute.framework import paddle, processor_flags
@@ -26,8 +27,9 @@ def choose_ops(device: str = "auto", precision: str = "auto") -> PlainOps:
         )
     if device != "cpu" and paddle.is_compiled_with_cuda() and paddle.device.cuda.device_count():
         card = int(os.environ.get("FLAGS_selected_gpus", "0").split(",")[0])  # noqa: SIM112  the launcher's
-        half = half_precision(paddle.device.cuda.get_device_capability(card))
-        return PlainOps(f"gpu:{card}", half if precision == "auto" else precision)
+        capability = paddle.device.cuda.get_device_capability(card)
+        check_card(capability, paddle.version.cuda_archs())
+        return PlainOps(f"gpu:{card}", half_precision(capability) if precision == "auto" else precision)
     if device == "gpu":
         raise MedclsError(f"Paddle sees no GPU. If this machine has an NVIDIA card, {INSTALL_GPU_BUILD}.")
     if device == "auto" and not paddle.is_compiled_with_cuda() and installed_gpus() and visible_gpus():
@@ -39,6 +41,12 @@ def choose_ops(device: str = "auto", precision: str = "auto") -> PlainOps:
 
         return TunedOps()
     return PlainOps()
+
+
+def check_card(capability: tuple[int, int], architectures: Sequence[int]) -> None:
+    """A build without kernels for the card would otherwise fail in its first operation, and obscurely."""
+    if min(architectures, default=0) > 10 * capability[0] + capability[1]:
+        raise MedclsError(f"This build of Paddle is too new for the card. For a V100, {INSTALL_GPU_BUILD}.")
 
 
 def half_precision(capability: tuple[int, int]) -> str:

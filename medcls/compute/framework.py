@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+from medcls.inference.cores import thread_count
+
 
 @cache
 def processor_flags() -> frozenset[str]:
@@ -45,23 +47,13 @@ with quiet_import():
     _square = paddle.to_tensor([[1.0, 0.0], [0.0, 1.0]], place=paddle.CPUPlace())
     paddle.matmul(_square, _square)
 
-__all__ = ["paddle", "processor_flags", "quiet_import", "thread_count", "whole_machine"]
+__all__ = ["paddle", "processor_flags", "quiet_import", "whole_machine"]
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 REPEATABLE_GPU_KERNELS = {"FLAGS_cudnn_deterministic": True, "FLAGS_embedding_deterministic": 1}
 
 
 @cache
-def thread_count() -> int:
-    """`OMP_NUM_THREADS`, or this process's share of the physical cores."""
-    from joblib import cpu_count
-
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    if asked.isdigit() and int(asked):
-        return int(asked)
-    return max(1, cpu_count(only_physical_cores=True) // int(os.environ.get("PADDLE_LOCAL_SIZE", "1")))
-
-
 def _keep_freed_memory(block: int, total: int) -> None:
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt

@@ -78,6 +78,7 @@ def choose_columns(
     text = named("text_column", ("sentences", *known_text), options.label_column)
     id_ = named("id_column", ID, text, options.label_column)
     label = find(names, LABEL) if labels == "ignored" else named("label_column", LABEL, text)
+    text_is_sure = True
     if text is None:
         candidates = others(id_, label, options.familiar.get("label_column"))
         text = _evident_text(candidates)
@@ -85,12 +86,14 @@ def choose_columns(
             raise refuse("cannot tell which column holds the text", "text_column")
         if empty := _empty_rival(candidates, text):
             raise refuse(f"the text could be {text!r}, or {empty!r}, which is empty", "text_column")
+        text_is_sure = _is_prose(candidates[text])  # else, where nothing repeats, it may be the label
         log.info("%s: taking the text from column %r", name, text)
     # A reference manager's export has columns that repeat, such as the year, and none is a label.
     infer = labels == "required" or not find([text], ABSTRACT)
+    need_not_repeat = labels == "required" and text_is_sure
     if labels == "ignored" or label == text:
         label = None
-    elif label is None and infer and (label := _evident_label(others(id_, text), labels == "required")):
+    elif label is None and infer and (label := _evident_label(others(id_, text), need_not_repeat)):
         log.info("%s: taking the labels from column %r", name, label)
     if label is None and labels == "required" and text != "sentences":  # sentences can carry their own
         raise refuse("cannot tell which column holds the labels", "label_column")
@@ -139,11 +142,11 @@ def _evident_text(columns: Mapping[str, list[str]]) -> str | None:
     return ranked[0] if ranked else None
 
 
-def _evident_label(columns: Mapping[str, list[str]], required: bool) -> str | None:
+def _evident_label(columns: Mapping[str, list[str]], need_not_repeat: bool) -> str | None:
     """The only column whose values repeat, dates aside. A constant one counts only when it is alone."""
     repeating = [name for name, values in columns.items() if _repeats(values) and not DATE.match(values[0])]
     candidates = [name for name in repeating if len(set(columns[name])) > 1] or repeating
-    if required and len(columns) == 1 and not candidates:
+    if need_not_repeat and len(columns) == 1 and not candidates:
         candidates = [name for name, values in columns.items() if 0 < len(values) <= FEW_ROWS]
     return candidates[0] if len(candidates) == 1 else None
 

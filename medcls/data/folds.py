@@ -2,7 +2,9 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from medcls.data.document import Document
 from medcls.errors import MedclsError
@@ -36,3 +38,19 @@ def folds(documents: Sequence[Document], count: int, seed: int) -> list[list[int
             dealt[fold] += len(group)
             members[fold] += group
     return [sorted(fold) for fold in members if fold]
+
+
+def split_folds(
+    documents: Sequence[Document], count: int, seed: int
+) -> Iterator[tuple[list[Document], list[Document], np.ndarray]]:
+    """For each fold: the other documents, its own, and its segments' places among all the segments."""
+    owner = segment_owners(documents)
+    for fold in folds(documents, count, seed):
+        held = set(fold)
+        rest = [document for index, document in enumerate(documents) if index not in held]
+        yield rest, [documents[index] for index in fold], np.flatnonzero(np.isin(owner, fold))
+
+
+def segment_owners(documents: Sequence[Document]) -> np.ndarray:
+    """[segments]: the index of each one's document."""
+    return np.repeat(np.arange(len(documents)), [len(document.segments) for document in documents])

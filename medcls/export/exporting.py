@@ -8,7 +8,7 @@ from medcls.data.options import DEFAULTS
 from medcls.errors import MedclsError
 from medcls.export.agreement import Agreement
 from medcls.export.texts import divide, read_texts, run_predictions
-from medcls.files import atomic
+from medcls.files import atomic, user_path
 from medcls.inference import Manifest, Model
 from medcls.inference.manifest import EXPORT_VERSION
 from medcls.inference.prompting import TOKENIZER_FILE
@@ -29,10 +29,10 @@ def export_model(
 
     `texts` is a file of real texts, read with `options`; by default, the run's `predictions.jsonl`.
     """
-    model, out = Path(model).expanduser(), Path(out).expanduser().absolute()
+    model, out = user_path(model), user_path(out).absolute()
     manifest = Manifest.read(model_folder(model))
     _check_request(model, manifest, out, format, int8)
-    file = run_predictions(model) if texts is None else Path(texts).expanduser()
+    file = run_predictions(model) if texts is None else user_path(texts)
     documents = read_texts(file, options, manifest, int8)
     with progress("Exporting", 2) as report, atomic(out) as scratch:
         scratch.mkdir()

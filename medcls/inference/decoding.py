@@ -12,6 +12,10 @@ def log_softmax(scores: np.ndarray) -> np.ndarray:
     return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
 
 
+def softmax(scores: np.ndarray) -> np.ndarray:
+    return np.exp(log_softmax(scores.astype(np.float64)))
+
+
 def chain_scores(scores: np.ndarray, starts: np.ndarray, transitions: Transitions) -> np.ndarray:
     """Each segment's log marginal, up to a constant, by forward-backward over all the documents at once."""
     between = np.exp(transitions.between)

@@ -10,7 +10,7 @@ import numpy as np
 from medcls.data import Document, Prediction
 from medcls.errors import MedclsError
 from medcls.files import atomic
-from medcls.inference.decoding import chain_scores, log_softmax
+from medcls.inference.decoding import chain_scores, softmax
 from medcls.inference.manifest import Manifest
 from medcls.prompts.packing import offsets
 
@@ -40,11 +40,11 @@ class Model:
 
     def probabilities(self, documents: Sequence[Document]) -> np.ndarray:
         """[segments, labels]"""
-        return np.exp(log_softmax(self.scores(documents).astype(np.float64) / self.manifest.temperature))
+        return softmax(self.scores(documents) / self.manifest.temperature)
 
     def predict(self, documents: Iterable[Document]) -> Iterator[Prediction]:
         """One prediction a document, in order, in flat memory."""
-        for chunk in _chunks(documents):
+        for chunk in chunks(documents):
             yield from self.decide(chunk, self.probabilities(chunk))
 
     def decide(self, documents: Sequence[Document], probabilities: np.ndarray) -> Iterator[Prediction]:
@@ -63,7 +63,7 @@ class Model:
             self.manifest.write(scratch)
 
 
-def _chunks(documents: Iterable[Document]) -> Iterator[list[Document]]:
+def chunks(documents: Iterable[Document]) -> Iterator[list[Document]]:
     chunk, size = [], 0
     for document in documents:
         chunk.append(document)

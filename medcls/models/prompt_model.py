@@ -10,7 +10,6 @@ import numpy as np
 from medcls.compute import Ops, paddle
 from medcls.data import Document
 from medcls.inference import Manifest
-from medcls.inference.prompting import MOST_UNKNOWN as MOST_UNKNOWN
 from medcls.inference.prompting import TOKENIZER_FILE, PromptScorer
 from medcls.models.backbones import EncoderConfig, read_tokenizer
 from medcls.models.encoder import Encoder, Inputs, encode

@@ -1,9 +1,11 @@
 """The typed recipe, and how one is read from YAML and overrides."""
 
 from medcls.recipe.loading import dump_recipe, load_recipe, make_recipe, parse_overrides, shipped_recipes
-from medcls.recipe.schema import DataSettings, HslnSettings, Recipe, TrainSettings
+from medcls.recipe.schema import LABEL_MAPS, REST, DataSettings, HslnSettings, Recipe, TrainSettings
 
 __all__ = [
+    "LABEL_MAPS",
+    "REST",
     "DataSettings",
     "HslnSettings",
     "Recipe",

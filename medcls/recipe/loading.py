@@ -12,7 +12,7 @@ from rapidfuzz import process
 
 from medcls.errors import MedclsError
 from medcls.files import user_path
-from medcls.recipe.schema import Recipe, Settings
+from medcls.recipe.schema import LABEL_MAPS, Recipe, Settings
 from medcls.recipe.yaml_text import MAX_YAML, parse_yaml
 
 SECTIONS = {
@@ -22,8 +22,7 @@ KEYS = [
     *Recipe.model_fields,
     *(f"{name}.{key}" for name, part in SECTIONS.items() for key in type(part).model_fields),
 ]
-COLLECTIONS = ("label_words", "data.ignore_labels")
-PATHS = ("backbone", "out", "hsln.vectors", "data.dir", "data.train", "data.dev", "data.test", "data.titles")
+COLLECTIONS = (*LABEL_MAPS, "data.ignore_labels")
 
 
 def shipped_recipes() -> dict[str, Path]:
@@ -42,14 +41,12 @@ def make_recipe(*layers: Mapping[str, Any], name: str = "settings") -> Recipe:
     merged: dict[str, Any] = {}
     for key, value in (item for layer in layers for item in dotted(layer, name)):
         section, _, inner = key.partition(".")
-        if key in PATHS and isinstance(value, str | Path):
-            user_path(value)  # the schema's own expansion fails without a message
         if inner:
             if not isinstance(merged.get(section, {}), Mapping):
                 raise MedclsError(f"{name}: {section} should hold `label: word` lines.")
             merged[section] = {**merged.get(section, {}), inner: value}
         else:
-            merged[key] = {} if key == "label_words" and value is None else value
+            merged[key] = {} if key in LABEL_MAPS and value is None else value
     try:
         return Recipe.model_validate(merged)
     except ValidationError as error:
@@ -68,7 +65,8 @@ def parse_overrides(arguments: Iterable[str]) -> dict[str, Any]:
         key, equals, value = argument.partition("=")
         if not equals:
             raise MedclsError(f"{argument!r} is not an override: write key=value, such as seed=1.")
-        structured = key in COLLECTIONS or (key.startswith("label_words.") and value.startswith("["))
+        listed = key.partition(".")[0] in (*LABEL_MAPS, "teacher") and value.startswith("[")
+        structured = key in COLLECTIONS or listed
         overrides[key] = parse_yaml(value, key) if structured or value in ("null", "") else value
     return overrides
 
@@ -85,7 +83,7 @@ def dotted(settings: Mapping[str, Any], name: str) -> Iterable[tuple[str, Any]]:
                     f"{name}: {key} holds keys, not a value; for example {_nearest(f'{key}.', KEYS)}."
                 )
             yield from dotted({f"{key}.{inner}": item for inner, item in (value or {}).items()}, name)
-        elif key in KEYS or str(key).startswith("label_words."):
+        elif key in KEYS or str(key).partition(".")[0] in LABEL_MAPS:
             yield key, value
         else:
             raise MedclsError(f"{name}: unknown key {key}. Did you mean {_nearest(str(key), KEYS)}?")

@@ -16,11 +16,12 @@ from pydantic import (
     model_validator,
 )
 
+from medcls.files import user_path
 from medcls.prompts.template import Template
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    return [] if value is None else [value] if isinstance(value, str | Path) else value
 
 
 def _path_as_text(value: Any) -> Any:
@@ -28,8 +29,12 @@ def _path_as_text(value: Any) -> Any:
 
 
 Words = Annotated[list[str], BeforeValidator(_listed)]
-File = Annotated[Path, AfterValidator(Path.expanduser)]
+File = Annotated[Path, AfterValidator(user_path)]
+WordsOfLabels = dict[str, Annotated[Words, Field(min_length=1)]]
 Share = Annotated[float, Field(ge=0, lt=1)]
+
+LABEL_MAPS = ("label_words", "label_phrases", "label_shares")
+REST = Path("rest")  # as data.unlabelled: the training rows that data.shots or data.fraction left out
 
 
 class Settings(BaseModel):
@@ -43,6 +48,7 @@ class DataSettings(Settings):
     dev: File | None = None
     test: File | None = None
     titles: File | None = None
+    unlabelled: File | None = None  # or REST
     text_column: str | None = None
     label_column: str | None = None
     id_column: str | None = None
@@ -50,6 +56,8 @@ class DataSettings(Settings):
     encoding: str | None = None
     ignore_labels: Words = []
     holdout: Share | None = None
+    folds: Annotated[int, Field(ge=2)] | None = None
+    calibration: Share = 0.0
     shots: PositiveInt | None = None
     fraction: Annotated[float, Field(gt=0, le=1)] | None = None
 
@@ -74,6 +82,15 @@ class TrainSettings(Settings):
     checkpoint_seconds: NonNegativeFloat = 120
 
 
+class TeachingSettings(Settings):
+    members: NonNegativeInt = 0
+    tfidf: Share = 0.0
+    splices: Annotated[float, Field(ge=0, le=100)] = 0.0
+    temperature: PositiveFloat = 1.5
+    epochs: PositiveInt = 2
+    most_unlabelled: PositiveInt = 50_000
+
+
 class HslnSettings(Settings):
     vectors: File | None = None
     encoder: Literal["lstm", "cnn"] = "lstm"
@@ -83,13 +100,18 @@ class HslnSettings(Settings):
 class Recipe(Settings):
     backbone: Annotated[str | None, BeforeValidator(_path_as_text)] = None
     layers: PositiveInt | None = None
-    head: Literal["mts", "mlm", "linear", "hsln"] | None = None
+    head: Literal["mts", "mlm", "linear", "hsln", "tfidf"] | None = None
     template: str | None = None
-    label_words: dict[str, Annotated[Words, Field(min_length=1)]] = {}
+    label_words: WordsOfLabels = {}
+    label_phrases: WordsOfLabels = {}
+    label_shares: dict[str, Annotated[float, Field(gt=0, lt=1)]] = {}
     max_length: PositiveInt | None = None
     transitions: NonNegativeFloat | None = None
+    teacher: Annotated[list[File], BeforeValidator(_listed)] = []
+    small_data: bool = False
     data: DataSettings = DataSettings()
     train: TrainSettings = TrainSettings()
+    teaching: TeachingSettings = TeachingSettings()
     hsln: HslnSettings = HslnSettings()
     device: Literal["auto", "cpu", "gpu"] = "auto"
     precision: Literal["auto", "fp32"] = "auto"
@@ -97,14 +119,18 @@ class Recipe(Settings):
     out: File | None = None
 
     @model_validator(mode="after")
-    def _template_parses(self) -> "Recipe":
+    def _holds_together(self) -> "Recipe":
+        if sum(self.label_shares.values()) > 1.001:
+            raise ValueError("label_shares add up to more than 1.")
+        if self.data.folds and self.data.holdout:
+            raise ValueError("data.folds and data.holdout are two ways to score; choose one.")
         if self.template is not None:
             Template.parse(self.template, needs_slot=self.head != "linear")
         return self
 
     def portable(self, exclude_defaults: bool = False) -> dict[str, Any]:
         """The settings that shape the model, without where its data lay or which machine trained it."""
-        local: dict[str, Any] = dict.fromkeys(("data", "out", "device", "precision"), True)
+        local: dict[str, Any] = dict.fromkeys(("data", "teacher", "out", "device", "precision"), True)
         local["train"] = {"accumulate", "recompute", "checkpoint_seconds"}
         local["hsln"] = {"vectors"}
         return self.model_dump(mode="json", exclude=local, exclude_defaults=exclude_defaults)

@@ -14,7 +14,7 @@ from medcls.data import Document, Prediction, ReadOptions, read
 from medcls.errors import MedclsError
 from medcls.files import checksum
 from medcls.inference import Model
-from medcls.inference.model import _chunks
+from medcls.inference.model import chunks
 from medcls.models.saved import load_model, model_folder
 from medcls.progress import Update
 from medcls.runs.label_ledger import Journal, Ledger, digest
@@ -85,7 +85,7 @@ class Stream:
         yield _Chunk(source, Answer((), (), 0))  # so that an empty file has its turn too
         try:
             journal = self.ledger.journal(source) if self.ledger else None
-            for documents in _chunks(read(source, self.options, abstracts=self.abstracts)):
+            for documents in chunks(read(source, self.options, abstracts=self.abstracts)):
                 if source in self.broken:
                     return
                 yield self._ask(source, documents, journal)

@@ -7,24 +7,16 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from medcls.data import write_predictions, write_submission
 from medcls.errors import MedclsError
 from medcls.files import checksum, remove
-from medcls.inference import Model
-from medcls.models.saved import load_model
-from medcls.recipe import Recipe, dump_recipe, load_recipe
-from medcls.report import write_run_report
+from medcls.models.saved import load_model, model_folder
+from medcls.recipe import REST, Recipe, dump_recipe, load_recipe
 from medcls.runs.folder import claim, write_json, write_text
-from medcls.runs.scoring import score
 from medcls.runs.splits import RunData, load_data
-from medcls.training.defaults import Plan, make_plan
+from medcls.training.defaults import make_plan
+from medcls.training.plan import Plan
 
 logger = logging.getLogger(__name__)
-
-NOTES = {
-    "dev": "These scores come from the dev file, which also chose the checkpoint and the temperature.",
-    "held-out": "These scores come from rows held out of the training file, which the model never saw.",
-}
 
 
 def run(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -40,38 +32,49 @@ def _run(recipe: Recipe) -> dict[str, Any]:
     if (folder := recipe.out) is None:
         raise MedclsError("The run needs a folder: add out=FOLDER.")
     data = load_data(recipe.data, recipe.seed)
-    plan = make_plan(recipe, data.train, data.dev)
+    plan = make_plan(recipe, data.train, data.dev, data.calibration, data.unlabelled)
 
     from medcls.compute import choose_ops  # Paddle takes a second to import, so mistakes are caught first
+    from medcls.runs.results import write_results
+    from medcls.runs.validation import cross_validate, reported_probabilities
     from medcls.training.fitting import fit
     from medcls.training.peers import Peers
+    from medcls.training.stages import Stage
 
     ops = choose_ops(recipe.device, recipe.precision)
     peers = Peers(ops)
+    stage = Stage(ops, folder / "checkpoints" if peers.leads else None)
     with (
         claim(folder, _identity(plan, data, peers.count)) if peers.leads else nullcontext(),
         ops.session(),
     ):
-        trained = peers.ask_leader((folder / "model").exists())
-        if not peers.leads:
-            if not trained:
-                fit(plan, ops, None)
-            return {}
-        if trained and (folder / "metrics.json").exists():
+        trained, scored = peers.ask_leader([(folder / name).exists() for name in ("model", "metrics.json")])
+        if trained and scored:
             logger.info("The run in %s has already finished.", folder)
+        elif not peers.leads:  # it takes part in each training, and writes nothing
+            if data.folds:
+                cross_validate(plan, data.folds, stage)
+            if not trained:
+                fit(plan, stage)
         else:
+            remove(folder / "metrics.json")  # left behind if the model was deleted
+            write_text(folder / "recipe.yaml", dump_recipe(plan.recipe))
+            crossed = cross_validate(plan, data.folds, stage) if data.folds else None
             if trained:
-                model = load_model(folder, recipe.device, recipe.precision)
+                model, history = load_model(folder, recipe.device, recipe.precision), None
             else:
-                remove(folder / "metrics.json")  # left behind if the model was deleted
-                write_text(folder / "recipe.yaml", dump_recipe(plan.recipe))
-                model, history = fit(plan, ops, folder / "checkpoints")
+                model, history = fit(plan, stage)
+            probabilities, correction = reported_probabilities(model, data, crossed)
+            if history:
                 write_json(folder / "history.json", vars(history))
+                model.manifest.temperature *= correction
                 model.manifest.columns = dict(data.columns)
                 model.save(folder / "model")
-            remove(folder / "checkpoints")
-            _write_results(model, data, folder)
+            write_results(model, probabilities, plan, data, stage, folder)
             logger.info("The results and report.html are in %s.", folder)
+        if not peers.leads:
+            return {}
+        remove(folder / "checkpoints")
         return json.loads((folder / "metrics.json").read_bytes())
 
 
@@ -80,38 +83,19 @@ def _identity(plan: Plan, data: RunData, processes: int) -> dict[str, Any]:
     recipe, backbone = plan.recipe, plan.backbone and plan.backbone.fingerprint()
     files = {name: path and checksum(path) for name, path in vars(data.files).items()}
     files["vectors"] = recipe.hsln.vectors and checksum(recipe.hsln.vectors)
+    if recipe.data.unlabelled and recipe.data.unlabelled != REST:
+        files["unlabelled"] = checksum(recipe.data.unlabelled)
+    teachers = [
+        checksum(file)
+        for teacher in recipe.teacher
+        for file in sorted(model_folder(teacher).iterdir())
+        if file.is_file()
+    ]
     settings = recipe.data.model_dump(mode="json", exclude={"name", "dir"}, exclude_defaults=True)
     # Without defaults, so that a key which a later release adds does not make an old folder another run's.
     return recipe.portable(exclude_defaults=True) | {
         "backbone": backbone,
-        "data": settings | files,
+        "data": settings | files | {"folds": data.folds},
+        "teacher": teachers or None,
         "processes": processes,
     }
-
-
-def _write_results(model: Model, data: RunData, folder: Path) -> None:
-    scored = score(model, data.reported, data.reported_split, data.reported_file)
-    write_predictions(model.decide(data.reported, scored.probabilities), folder / "predictions.jsonl")
-    if data.submission and data.files.submission:
-        write_submission(model.predict(data.submission), folder / data.files.submission.name)
-    history, known = json.loads((folder / "history.json").read_bytes()), scored.truth >= 0
-    texts = [text for document in data.reported for text in document.segments]
-    notes = [NOTES[data.reported_split]] if data.reported_split in NOTES else []
-    if data.seen_in_training:
-        notes.append(f"{data.seen_in_training:,} of the scored records are also in the training data.")
-    if trimmed := scored.metrics["trimmed"]:
-        notes.append(f"{trimmed:,} of the scored texts were trimmed to fit max_length.")
-    write_run_report(
-        folder / "report.html",
-        title=folder.resolve().name,
-        metrics=scored.metrics,
-        labels=model.manifest.labels,
-        texts=[text for text, counted in zip(texts, known, strict=True) if counted],
-        truth=scored.truth[known],
-        probabilities=scored.probabilities[known],
-        losses=history["losses"],
-        validations=history["validations"],
-        recipe_yaml=(folder / "recipe.yaml").read_text(encoding="utf-8"),
-        notes=notes,
-    )
-    write_json(folder / "metrics.json", scored.metrics)  # last: it marks the run as finished

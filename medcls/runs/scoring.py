@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from medcls.data import Document, ReadOptions, read_labelled, with_titles
+from medcls.data.folds import segment_owners
 from medcls.files import checksum
 from medcls.inference import Model
 from medcls.inference.model import label_indices
@@ -26,21 +27,44 @@ class Scored:
     probabilities: np.ndarray  # [segments, labels]
 
 
-def score(model: Model, documents: Sequence[Document], split: str, file: Path | None) -> Scored:
-    from medcls.metrics import measure, per_class
+def headlines(
+    documents: Sequence[Document], labels: Sequence[str], probabilities: np.ndarray
+) -> dict[str, Any]:
+    """The four scores, and their 95% intervals."""
+    from medcls.metrics import intervals, measure
 
-    manifest, trimmed_before = model.manifest, model.scorer.trimmed
-    truth, probabilities = label_indices(documents, manifest.labels), model.probabilities(documents)
+    truth = label_indices(documents, labels)
+    if not (known := truth >= 0).any():
+        return dict.fromkeys((*HEADLINES, "intervals"))
+    labelled = truth[known], probabilities[known]
+    return {**measure(*labelled), "intervals": intervals(*labelled, segment_owners(documents)[known])}
+
+
+def score(
+    model: Model,
+    documents: Sequence[Document],
+    split: str,
+    file: Path | None,
+    probabilities: np.ndarray | None = None,
+) -> Scored:
+    """`probabilities` stand in for the model's, where a run already has them."""
+    from medcls.metrics import per_class
+
+    if probabilities is None:
+        model.scorer.trimmed = 0
+        probabilities = model.probabilities(documents)
+    manifest, truth = model.manifest, label_indices(documents, model.manifest.labels)
     known = truth >= 0
     labelled = truth[known], probabilities[known]
     metrics = {
-        **(measure(*labelled) if known.any() else dict.fromkeys(HEADLINES)),
+        **headlines(documents, manifest.labels, probabilities),
+        "baseline": None,  # a run adds it, having the training data
         "train_seconds": manifest.train_seconds,
         "split": split,
         "file": file and file.name,
         "sha256": file and checksum(file),
         "count": int(known.sum()),
-        "trimmed": model.scorer.trimmed - trimmed_before,
+        "trimmed": model.scorer.trimmed,
         **{key: manifest.recipe[key] for key in ("backbone", "head", "seed")},
         "per_class": per_class(*labelled, manifest.labels) if known.any() else {},
     }
@@ -51,9 +75,15 @@ def evaluate(
     model: Model, file: Path, options: ReadOptions, ignore: Sequence[str] = (), titles: Path | None = None
 ) -> dict[str, Any]:
     """The keys of `metrics.json`, for any labelled file."""
+    return score(model, read_to_score(model, file, options, ignore, titles), "given", file).metrics
+
+
+def read_to_score(
+    model: Model, file: Path, options: ReadOptions, ignore: Sequence[str], titles: Path | None
+) -> list[Document]:
     options = replace(options, familiar=model.manifest.columns)
     documents = conform(read_labelled(file, options), model.manifest.labels, model.manifest.abstracts, ignore)
-    return score(model, with_titles(documents, titles) if titles else documents, "given", file).metrics
+    return with_titles(documents, titles) if titles else documents
 
 
 def summary(metrics: dict[str, Any]) -> str:
@@ -64,4 +94,12 @@ def summary(metrics: dict[str, Any]) -> str:
     trimmed = f", {metrics['trimmed']} trimmed" if metrics["trimmed"] else ""
     model = metrics["backbone"] or metrics["head"]
     source = f"{metrics['count']:,} labels of {metrics['file']}{split}{trimmed}"
-    return f"{scores}\n{source}; {model}, seed {metrics['seed']}"
+    lines = [scores]
+    if bounds := metrics.get("intervals"):  # older run folders have neither
+        lines.append(
+            "95% intervals: "
+            + "  ".join(f"{name} {bounds[name][0]:.3f}-{bounds[name][1]:.3f}" for name in HEADLINES)
+        )
+    if baseline := metrics.get("baseline"):
+        lines.append("TF-IDF baseline: " + "  ".join(f"{name} {baseline[name]:.4f}" for name in HEADLINES))
+    return "\n".join([*lines, f"{source}; {model}, seed {metrics['seed']}"])

@@ -1,7 +1,7 @@
 """Which documents a recipe trains on, chooses checkpoints on, and reports."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
@@ -10,11 +10,12 @@ from medcls.data import Document, ReadOptions, Splits
 from medcls.data.labels import label_key
 from medcls.data.reading import named_columns
 from medcls.errors import MedclsError
-from medcls.recipe import DataSettings
+from medcls.recipe import REST, DataSettings
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_HOLDOUT = 0.2
+DEFAULT_HOLDOUT, DEFAULT_FOLDS = 0.2, 5
+SMALL_FILE = 1000  # labels; a fifth of fewer is too few to score on
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,20 @@ class RunData:
     files: Splits
     train: Sequence[Document]
     dev: Sequence[Document]
+    calibration: Sequence[Document]
+    unlabelled: Sequence[Document]
     reported: Sequence[Document]
-    reported_split: str  # "test", "held-out", "dev" or "none"
+    reported_split: str  # "test", "held-out", "cross-validation", "dev" or "none"
+    folds: int | None
     reported_file: Path | None
     submission: Sequence[Document]
     columns: Mapping[str, str]
     seen_in_training: int  # reported documents whose text is also in train
+
+    @property
+    def reported_calibrates(self) -> bool:
+        """Whether the reported split is validation data, and there is no other."""
+        return self.reported_split in ("held-out", "cross-validation") and not (self.dev or self.calibration)
 
 
 def load_data(settings: DataSettings, seed: int) -> RunData:
@@ -48,22 +57,27 @@ def load_data(settings: DataSettings, seed: int) -> RunData:
     def read_like_train(path: Path | None) -> list[Document]:
         return conform(read(path), labels, train[0].is_abstract, settings.ignore_labels) if path else []
 
-    dev, holdout = read_like_train(files.dev), settings.holdout
-    if holdout is None and not (files.dev or files.test):
-        holdout = DEFAULT_HOLDOUT
+    dev = read_like_train(files.dev)
+    holdout, folds = _way_to_score(settings, files, train)
     file: Path | None
     if holdout:  # the test file stays unread, so that settings can be compared without it
         (train, reported), split, file = data.hold_out(train, holdout, seed), "held-out", files.train
         logger.info(
             "Holding out %d stratified rows of %s for the scores (data.holdout).", len(reported), file.name
         )
+    elif folds:
+        reported, split, file = [], "cross-validation", files.train
     elif files.test:
         reported, split, file = read_like_train(files.test), "test", files.test
     else:
         reported, split, file = dev, "dev", files.dev
-    if not reported:
+    if not (reported or folds):
         split, file = "none", None
 
+    train, calibration = (
+        data.hold_out(train, settings.calibration, seed) if settings.calibration else (train, [])
+    )
+    whole = train
     if settings.fraction:
         train = data.take_fraction(train, settings.fraction, seed)
     if settings.shots:
@@ -72,11 +86,69 @@ def load_data(settings: DataSettings, seed: int) -> RunData:
         raise MedclsError(
             f"The sample of {files.train.name} has no {min(lost)}: raise data.fraction or data.shots."
         )
-    submission = list(data.read(files.submission)) if files.submission and not holdout else []
+    submission = list(data.read(files.submission)) if files.submission and not (holdout or folds) else []
+    unlabelled = _unlabelled(settings, options, whole, len(train) < len(whole), reported)
     trained_on = {document.segments for document in train}
     if seen := sum(document.segments in trained_on for document in reported):
         logger.warning("%d of the %d scored records are also in the training data.", seen, len(reported))
-    return RunData(files, train, dev, reported, split, file, submission, options.familiar, seen)
+    reported = train if folds else reported
+    return RunData(
+        files,
+        train,
+        dev,
+        calibration,
+        unlabelled,
+        reported,
+        split,
+        folds,
+        file,
+        submission,
+        options.familiar,
+        seen,
+    )
+
+
+def _way_to_score(
+    settings: DataSettings, files: Splits, train: Sequence[Document]
+) -> tuple[float | None, int | None]:
+    """The share to hold out, or the number of folds."""
+    if settings.holdout is not None or settings.folds or files.dev or files.test:
+        return settings.holdout, settings.folds
+    small = sum(len(document.segments) for document in train) <= SMALL_FILE
+    if small and not (settings.shots or settings.fraction):  # a sample leaves rows enough to score on
+        return None, DEFAULT_FOLDS
+    return DEFAULT_HOLDOUT, None
+
+
+def _unlabelled(
+    settings: DataSettings,
+    options: ReadOptions,
+    train: Sequence[Document],
+    sampled: bool,
+    reported: Sequence[Document],
+) -> list[Document]:
+    """Without their labels, and without any text that the model will be scored on."""
+    if settings.unlabelled is None:
+        return []
+    if settings.unlabelled != REST:
+        # The column options name the training file's columns, which another file need not have.
+        options = ReadOptions(encoding=options.encoding, familiar=options.familiar)
+        documents: Iterable[Document] = data.read(
+            settings.unlabelled, options, abstracts=train[0].is_abstract
+        )
+    elif sampled:
+        documents = train
+    else:
+        raise MedclsError(
+            "data.unlabelled=rest is what data.shots or data.fraction leaves out, and no row is left out."
+        )
+    scored = {document.segments for document in reported}
+    kept = [replace(d, labels=(), columns={}) for d in documents if d.segments not in scored]
+    if not kept:
+        raise MedclsError(
+            f"{settings.unlabelled} has no text but what the model is scored on. Give other texts."
+        )
+    return kept
 
 
 def conform(

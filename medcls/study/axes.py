@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from medcls.errors import MedclsError
-from medcls.recipe import Recipe, load_recipe
+from medcls.recipe import LABEL_MAPS, Recipe, load_recipe
 from medcls.recipe.loading import KEYS, dotted
 from medcls.study.file import StudyFile
 
 SEED, TEST = "seed", "test"
-NEVER_SPLIT = ("template", "label_words", "out")  # a comma is part of these values
+NEVER_SPLIT = ("template", *LABEL_MAPS, "out")  # a comma is part of these values
 DATA_SOURCES = ("data.name", "data.train", "data.dev", "data.test")
 
 

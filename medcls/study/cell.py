@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from medcls.data import Document, ReadOptions, locate, read_labelled, with_titles
+from medcls.data import Document, ReadOptions, locate
 from medcls.data.labels import count_labels
 from medcls.errors import MedclsError
 from medcls.files import checksum, remove
@@ -17,8 +17,8 @@ from medcls.models.saved import load_model
 from medcls.recipe import DataSettings, Recipe
 from medcls.runs.folder import write_json
 from medcls.runs.running import run
-from medcls.runs.scoring import score
-from medcls.runs.splits import conform, load_data
+from medcls.runs.scoring import read_to_score, score
+from medcls.runs.splits import load_data
 from medcls.study.axes import Level
 
 logger = logging.getLogger(__name__)
@@ -118,13 +118,12 @@ def _trained_pmids(recipe: Recipe) -> set[str]:
 def _score(
     model: Model, data: DataSettings, file: Path, titles: Path | None, seen: set[str]
 ) -> dict[str, Any]:
-    options = ReadOptions(**{key: getattr(data, key) for key in READING}, familiar=model.manifest.columns)
-    documents = read_labelled(file, options)
-    documents = conform(documents, model.manifest.labels, model.manifest.abstracts, data.ignore_labels)
+    options = ReadOptions(**{key: getattr(data, key) for key in READING})
+    documents = read_to_score(model, file, options, data.ignore_labels, titles)
     unseen = [document for document in documents if _pmid(document) not in seen]
     if not unseen:
         raise MedclsError(f"Every abstract of {file} is in the training data. Test on another file.")
-    metrics = score(model, with_titles(unseen, titles) if titles else unseen, "test", file).metrics
+    metrics = score(model, unseen, "test", file).metrics
     return metrics | {"left_out": len(documents) - len(unseen)}
 
 

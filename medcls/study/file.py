@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError
 
 from medcls.errors import MedclsError
+from medcls.files import user_path
 from medcls.recipe.loading import parse_yaml
 from medcls.recipe.schema import Settings
 
@@ -39,7 +40,7 @@ def shipped_studies() -> dict[str, Path]:
 
 
 def find_study(source: str | Path) -> Path:
-    shipped, path = shipped_studies(), Path(source).expanduser()
+    shipped, path = shipped_studies(), user_path(source)
     if path.is_file():
         return path
     if str(source) in shipped:

@@ -12,6 +12,7 @@ from typing import Any
 
 from medcls.data import DATASETS
 from medcls.errors import MedclsError
+from medcls.files import user_path
 from medcls.recipe import DataSettings, Recipe, make_recipe
 from medcls.recipe.loading import KEYS, SECTIONS
 from medcls.study.axes import (
@@ -53,7 +54,7 @@ def load_study(source: str | Path, overrides: Mapping[str, Any] | None = None) -
     base = {"recipe": "own_data", **flatten(file.settings, path)}
     published = read_axes(file, path, base)
     axes, common = override(published, overrides)
-    folder = Path(common.pop("out", None) or base.get("out") or Path("runs", path.stem)).expanduser()
+    folder = user_path(common.pop("out", None) or base.get("out") or Path("runs", path.stem))
     folders = {key.removeprefix(FOLDER_OF): common.pop(key) for key in overrides if key.startswith(FOLDER_OF)}
 
     grid = {name: axis.levels for name, axis in axes.items() if name != TEST}
@@ -74,7 +75,7 @@ def load_study(source: str | Path, overrides: Mapping[str, Any] | None = None) -
     def located(data: DataSettings, own: bool) -> Path | None:
         """`own` says that the folder was given for this level alone."""
         if data.name in folders:
-            return Path(folders[data.name]).expanduser()
+            return user_path(folders[data.name])
         return data.dir if own else _folder_of(data, several=len(names - folders.keys()) > 1)
 
     def test_data(level: Level, training: DataSettings) -> DataSettings:

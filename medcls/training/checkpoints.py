@@ -53,7 +53,7 @@ class Checkpoints:
             archive.writestr("history.json", json.dumps(asdict(history)))
             for name, tensor in tensors.items():
                 archive.writestr(name, tensor.numpy().reshape(-1).view(np.uint8).data)
-        for other in set(self.folder.iterdir()) - {path, self._path(history.best_step)}:
+        for other in set(self.folder.glob("*step-*.zip")) - {path, self._path(history.best_step)}:
             other.unlink()
 
     def read(self, step: int, tensors: Mapping[str, paddle.Tensor]) -> History:

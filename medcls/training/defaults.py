@@ -2,9 +2,9 @@
 
 import logging
 import math
+import random
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from medcls.data import Document, conform_labels, label_names
@@ -12,6 +12,8 @@ from medcls.errors import MedclsError
 from medcls.models.backbones import Backbone, load_backbone
 from medcls.prompts.template import Template
 from medcls.recipe import Recipe, make_recipe
+from medcls.training.checks import check_against_data, check_teachers, in_spelling_of
+from medcls.training.plan import Plan
 
 logger = logging.getLogger(__name__)
 
@@ -20,6 +22,8 @@ TEMPLATES = {"zh": "{text}的类别是{label}", "en": "{text} This is about {lab
 JOINT_TEMPLATE = "{label} {text} {...}"
 FEWEST_STEPS = 100  # a small data set gets more epochs, up to MOST_EPOCHS
 FEWEST_EPOCHS, MOST_EPOCHS = 3, 20
+SMALL_SET = 1000  # texts
+SPLICED_TEXTS = 2400  # for a small set
 HSLN_DEFAULTS: dict[str, Any] = {  # its authors' settings
     "train.lr": 0.003,
     "train.schedule": "exponential",
@@ -41,44 +45,67 @@ ENCODER_KEYS = (
 )
 
 
-@dataclass(frozen=True)
-class Plan:
-    """A recipe with every choice made, and what it trains on."""
-
-    recipe: Recipe
-    backbone: Backbone | None  # HSLN has none
-    labels: list[str]
-    train: Sequence[Document]
-    dev: Sequence[Document]
-
-
-def make_plan(recipe: Recipe, train: Sequence[Document], dev: Sequence[Document]) -> Plan:
+def make_plan(
+    recipe: Recipe,
+    train: Sequence[Document],
+    dev: Sequence[Document],
+    calibration: Sequence[Document] = (),
+    unlabelled: Sequence[Document] = (),
+) -> Plan:
     labels, abstracts, language = label_names(train), train[0].is_abstract, _language(train)
     dev = conform_labels(dev, labels)
-    for key, used in {
-        "head=hsln": recipe.head == "hsln",
-        "transitions": recipe.transitions,
-        "train.drop_sentences": recipe.train.drop_sentences,
-        "train.loose_headings": recipe.train.loose_headings,
-    }.items():
-        if used and not abstracts:
-            raise MedclsError(f"{key} is for abstracts, and the training data holds single texts.")
-    if recipe.train.patience and not dev:
-        logger.warning("train.patience has no effect without dev data.")
+    check_against_data(recipe, abstracts, bool(dev), bool(unlabelled))
+    unlabelled = _usable(unlabelled, [*train, *dev, *calibration], recipe)
+    check_teachers(recipe.teacher, labels, abstracts)
     given = recipe.model_dump(exclude_none=True, exclude_unset=True)
-    if recipe.head == "hsln":
-        backbone, chosen = None, dict(HSLN_DEFAULTS)
+    if recipe.head in ("hsln", "tfidf"):
+        backbone, chosen = None, dict(HSLN_DEFAULTS) if recipe.head == "hsln" else {}
         for part in (given, given.get("train", {})):
             for key in ENCODER_KEYS:
                 if part.pop(key, None):
-                    logger.warning("HSLN has no use for %s; it is left out.", key)
+                    name = "HSLN" if recipe.head == "hsln" else "TF-IDF"
+                    logger.warning("%s has no use for %s; it is left out.", name, key)
     else:
         backbone = load_backbone(recipe.backbone or BACKBONES[language])
         chosen = _encoder_defaults(recipe, backbone, abstracts, language)
-    if not recipe.train.max_steps:
-        batches = math.ceil(len(train) / (recipe.train.batch_size or chosen["train.batch_size"]))
+        if unlabelled and not recipe.teacher:
+            chosen |= {"teaching.members": 1, "teaching.tfidf": 0.3}
+        if recipe.small_data and len(train) <= SMALL_SET and not (abstracts or recipe.teacher):
+            chosen |= _small_data_defaults(recipe, chosen, len(train), len(unlabelled))
+    for key in ("label_phrases", "label_shares"):
+        given[key] = in_spelling_of(labels, key, getattr(recipe, key))
+    if not recipe.train.max_steps and recipe.head != "tfidf":
+        examples = len(train) + sum(map(len, recipe.label_phrases.values()))
+        batches = math.ceil(examples / (recipe.train.batch_size or chosen["train.batch_size"]))
         chosen["train.epochs"] = min(max(FEWEST_EPOCHS, math.ceil(FEWEST_STEPS / batches)), MOST_EPOCHS)
-    return Plan(make_recipe(chosen, given), backbone, labels, train, dev)
+    return Plan(make_recipe(chosen, given), backbone, labels, train, dev, calibration, unlabelled)
+
+
+def _usable(unlabelled: Sequence[Document], labelled: Sequence[Document], recipe: Recipe) -> list[Document]:
+    """Each new text once, and no more of them than the recipe allows."""
+    if not unlabelled:
+        return []
+    known = {(), *(document.segments for document in labelled)}
+    new = list({d.segments: d for d in unlabelled if d.segments not in known}.values())
+    if not new:
+        raise MedclsError("The unlabelled data has no text that the labelled data lacks. Give other texts.")
+    if len(new) > (most := recipe.teaching.most_unlabelled):
+        logger.info(
+            "Using %s of %s unlabelled texts (teaching.most_unlabelled).", f"{most:,}", f"{len(new):,}"
+        )
+        return random.Random(recipe.seed).sample(new, most)
+    return new
+
+
+def _small_data_defaults(
+    recipe: Recipe, chosen: dict[str, Any], labelled: int, unlabelled: int
+) -> dict[str, Any]:
+    """Small sets train in seconds, which leaves time for an ensemble to teach one model."""
+    splices = min(8, max(0, SPLICED_TEXTS - unlabelled) / labelled)
+    defaults = {"teaching.members": 2, "teaching.tfidf": 0.3, "teaching.splices": round(splices, 1)}
+    if chosen["layers"] >= 12 and "freeze" not in recipe.train.model_fields_set:
+        defaults |= {"train.freeze": chosen["layers"] // 2, "train.lr": 2 * chosen["train.lr"]}
+    return defaults
 
 
 def _encoder_defaults(recipe: Recipe, backbone: Backbone, abstracts: bool, language: str) -> dict[str, Any]:

@@ -60,7 +60,7 @@ class HslnTask:
 
         self.targets = label_indices(documents, labels)
         spans = np.array(list(runs(documents)))
-        self.spans = spans[with_a_label(spans, self.targets)]
+        self.spans = spans[with_a_label(spans, self.targets >= 0)]
 
     def __len__(self) -> int:
         return len(self.spans)

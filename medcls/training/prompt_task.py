@@ -12,8 +12,9 @@ from medcls.data import Document
 from medcls.errors import MedclsError
 from medcls.inference import Model
 from medcls.inference.model import label_indices
+from medcls.inference.prompting import MOST_UNKNOWN
 from medcls.models.encoder import Inputs, embed, transform
-from medcls.models.prompt_model import MOST_UNKNOWN, PromptModel
+from medcls.models.prompt_model import PromptModel
 from medcls.prompts.encoding import Prompts
 from medcls.prompts.packing import Prompt, pack
 from medcls.recipe import TrainSettings
@@ -21,6 +22,8 @@ from medcls.training.shortcuts import LARGEST_CACHE, FrozenOutputs, RowsInUse
 from medcls.training.task import with_a_label
 
 logger = logging.getLogger(__name__)
+
+TEACHERS_SHARE = 0.5  # of the loss on a text that has a label of its own
 
 
 class Example(NamedTuple):
@@ -31,17 +34,25 @@ class Example(NamedTuple):
 class TrainingBatch(NamedTuple):
     inputs: Inputs
     targets: paddle.Tensor  # [slots, labels]: 0 at each right answer (any, for context), and -1e4 elsewhere
+    soft_labels: paddle.Tensor | None  # [slots, labels]: a teacher's probabilities × their share of the loss
     frozen_output: paddle.Tensor | None  # [tokens, hidden], when it was cached
 
 
 class PromptTask:
     def __init__(
-        self, model: Model, network: PromptModel, documents: Sequence[Document], settings: TrainSettings
+        self,
+        model: Model,
+        network: PromptModel,
+        documents: Sequence[Document],
+        settings: TrainSettings,
+        soft_labels: np.ndarray | None = None,
     ) -> None:
         self.model, self.network, self.settings, self.ops = model, network, settings, network.ops
         self.prompts = Prompts(network.prompter, documents)
         self.targets = label_indices(documents, model.manifest.labels)
-        self.labelled = with_a_label(self.prompts.spans, self.targets)
+        self.soft_labels = soft_labels
+        self.counted = self.targets >= 0 if soft_labels is None else soft_labels.any(1)  # the rest is context
+        self.labelled = with_a_label(self.prompts.spans, self.counted)
         if (share := self.prompts.unknown_share) > MOST_UNKNOWN:
             raise MedclsError(
                 f"{share:.0%} of the training text is outside the backbone's vocabulary. "
@@ -80,7 +91,7 @@ class PromptTask:
                 kept = noise.random(len(segments)) >= noise.uniform(0, 2 * self.settings.drop_sentences)
                 segments = segments[kept] if kept.any() else segments
             examples.append(Example(index, self.prompts.build(segments)))
-        return examples, sum(int((self.targets[example.prompt.segments] >= 0).sum()) for example in examples)
+        return examples, sum(int(self.counted[example.prompt.segments].sum()) for example in examples)
 
     def upload(self, examples: Sequence[Example]) -> TrainingBatch:
         numbers, prompts = zip(*examples, strict=True)
@@ -91,10 +102,14 @@ class PromptTask:
             right |= self._absent_labels[self.prompts.owner[segments]]
         targets = np.where(right, 0, -1e4).astype(np.float32)
         cached = paddle.to_tensor(self._cache.read(numbers)) if self._cache else None
-        return TrainingBatch(Inputs.of(pack(prompts), self.ops), paddle.to_tensor(targets), cached)
+        soft = None
+        if self.soft_labels is not None:
+            share = np.where(labels < 0, 1, TEACHERS_SHARE).astype(np.float32)
+            soft = paddle.to_tensor(share * self.soft_labels[segments])
+        return TrainingBatch(Inputs.of(pack(prompts), self.ops), paddle.to_tensor(targets), soft, cached)
 
     def loss(self, batch: TrainingBatch, noise: np.random.Generator) -> paddle.Tensor:
-        inputs, targets, hidden = batch
+        inputs, targets, soft, hidden = batch
         if self.settings.freeze is None:
             hidden = embed(self.network.body, inputs, self.ops, noise)
         elif hidden is None:
@@ -104,7 +119,10 @@ class PromptTask:
             self.trained_layers, hidden, inputs, self.ops, noise, to_slots=True, recompute=recompute
         )
         scores = self.network.classify(hidden)
-        return (scores.logsumexp(1) - (scores + targets).logsumexp(1)).sum()  # with one answer, cross-entropy
+        wanted = (scores + targets).logsumexp(1)
+        if soft is not None:
+            wanted = (1 - soft.sum(1)) * wanted + (soft * scores).sum(1)
+        return (scores.logsumexp(1) - wanted).sum()  # cross-entropy
 
     def finish(self) -> None:
         embeddings = self.network.body.embeddings

@@ -30,7 +30,7 @@ class Task(Protocol):
         """Drop whatever only training needed, leaving `model` ready to save."""
 
 
-def with_a_label(spans: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def with_a_label(spans: np.ndarray, labelled: np.ndarray) -> np.ndarray:
     """The indices of those `spans` [n, 2] of segments that hold more than context."""
-    labelled_before = offsets(targets >= 0)[spans]
+    labelled_before = offsets(labelled)[spans]
     return np.flatnonzero(labelled_before[:, 0] < labelled_before[:, 1])

@@ -245,3 +245,9 @@ def test_any_rct_file_is_read_back(save, abstracts, blank_lines):
     ]
     documents = read_labelled(save("a.txt", ("\n\n" if blank_lines else "\n").join(blocks)))
     assert [list(document.segments) for document in documents] == abstracts
+
+
+def test_short_texts_beside_labels_that_never_repeat_are_not_guessed_at(tmp_path):
+    (tmp_path / "few.csv").write_text("主诉,科室\n头痛,神经内科\n发热,感染门诊\n", encoding="utf-8")
+    with pytest.raises(MedclsError, match="cannot tell which column"):
+        read_labelled(tmp_path / "few.csv")

@@ -10,12 +10,18 @@ from filelock import FileLock
 
 import medcls
 from medcls import MedclsError
-from medcls.runs import running
+
+ONE_TRAINING = {"small_data": False, "data.holdout": 0.2}
 
 
 @pytest.fixture
 def settings(checkpoint, table, tmp_path):
-    return {"backbone": checkpoint(), "data.train": table, "train.epochs": 2, "out": tmp_path / "run"}
+    return {
+        "backbone": checkpoint(),
+        "data.train": table,
+        "train.epochs": 2,
+        "out": tmp_path / "run",
+    } | ONE_TRAINING
 
 
 def results(folder):
@@ -24,7 +30,7 @@ def results(folder):
     return metrics | {"train_seconds": 0}, history["losses"], history["validations"], files
 
 
-def test_a_spreadsheet_alone_gives_a_whole_movable_run(settings, tmp_path, queries, caplog):
+def test_a_spreadsheet_gives_a_whole_movable_run(settings, tmp_path, queries, caplog):
     caplog.set_level("INFO", "medcls")
     metrics = medcls.run("own_data", settings | {"train.epochs": 20, "train.lr": 3e-3})
     assert (metrics["split"], metrics["count"], metrics["file"]) == ("held-out", 24, "clinic.csv")
@@ -64,7 +70,7 @@ def test_a_killed_run_resumes_to_the_same_result(settings, table, tmp_path, extr
 def test_a_run_stopped_after_training_does_not_train_again(settings, tmp_path, monkeypatch):
     medcls.run("own_data", settings | {"out": tmp_path / "whole"})
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(running, "write_run_report", lambda *_, **__: 1 / 0)
+        patch.setattr("medcls.runs.results.write_run_report", lambda *_, **__: 1 / 0)
         medcls.run("own_data", settings)
     monkeypatch.setattr("medcls.training.fitting.fit", None)
     medcls.run("own_data", settings)
@@ -111,7 +117,7 @@ def test_a_damaged_checkpoint_is_named(settings, tmp_path, monkeypatch):
 def test_the_test_file_has_no_say_in_the_model(settings, table, tmp_path):
     (tmp_path / "other.csv").write_text("text,label\n发热挂号,医疗费用\n", encoding="utf-8")
     for name, test in (("a", table), ("b", tmp_path / "other.csv")):
-        medcls.run("own_data", settings | {"data.test": test, "out": tmp_path / name})
+        medcls.run("own_data", settings | {"data.test": test, "data.holdout": None, "out": tmp_path / name})
     assert len({(tmp_path / name / "model/model.safetensors").read_bytes() for name in "ab"}) == 1
 
 
@@ -124,6 +130,6 @@ def test_a_run_knows_its_backbone_by_content(settings, checkpoint, tmp_path):
 
 
 def test_test_rows_that_were_trained_on_are_pointed_out(settings, table, tmp_path, caplog):
-    medcls.run("own_data", settings | {"data.test": table})
+    medcls.run("own_data", settings | {"data.test": table, "data.holdout": None})
     assert "120 of the 120 scored records" in caplog.text
     assert "also in the training data" in (tmp_path / "run" / "report.html").read_text(encoding="utf-8")

@@ -20,9 +20,8 @@ def train(job: Job) -> dict[str, object]:
     model = {"backbone": job.backbone, "layers": job.layers, "head": "linear", "max_length": job.max_length}
     recipe = make_recipe(model, {"train": {"batch_size": job.batch_size, "epochs": 1, "lr": job.lr}})
     plan, ops = make_plan(recipe, documents, []), choose_ops()
-    assert plan.backbone
     with ops.session():
-        task = prompt_task(plan.recipe, plan.backbone, documents, plan.labels, ops)
+        task = prompt_task(plan, ops)
         result = warm_rate(
             lambda: run_loop(task, plan.recipe.train, job.seed, ops, None, None), len(documents)
         )

@@ -9,12 +9,13 @@ from typing import Any
 import numba
 import numpy as np
 
-from medcls.compute.framework import paddle, thread_count, whole_machine
+from medcls.compute.framework import paddle, whole_machine
 from medcls.compute.plain import BETA1, BETA2, EPSILON, FORGET_BIAS, AdamStep, Dropout, PlainOps
 from medcls.compute.tuned import functions, kernels, lstm
 from medcls.compute.tuned.functions import apply
 from medcls.compute.tuned.memory import view
 from medcls.errors import MedclsError
+from medcls.inference.cores import thread_count
 
 FIRST_PROCESS = os.getpid()
 NO_COPY = np.empty(0, np.uint16)

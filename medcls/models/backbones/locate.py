@@ -6,6 +6,7 @@ from pathlib import Path
 
 from medcls.download import fetch
 from medcls.errors import MedclsError
+from medcls.files import user_path
 from medcls.models.backbones.builtin import BUILTINS, HUB_ALIASES
 from medcls.models.backbones.folder import Checkpoint, read_folder
 
@@ -14,7 +15,7 @@ HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 
 def locate(name: str) -> Checkpoint:
     """Find a folder, a PaddleNLP name or a Hugging Face id, downloading what is not yet cached."""
-    path = Path(name).expanduser()
+    path = user_path(name)
     if name and path.is_dir():
         return read_folder(path)
     if path.is_file():

@@ -11,14 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from medcls.data import Document, take_fraction
-from medcls.data.folds import folds
+from medcls.data.folds import split_folds
 from medcls.errors import MedclsError
 from medcls.inference import Manifest, Model
 from medcls.inference.decoding import fit_temperature
 from medcls.inference.model import label_indices
 from medcls.models.tfidf.features import Features
 from medcls.models.tfidf.scorer import TfidfScorer
-from medcls.prompts.packing import offsets
 
 logger = logging.getLogger(__name__)
 
@@ -73,13 +72,9 @@ def _score_folds(
     documents: Sequence[Document], labels: list[str], seed: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each fold: its segments' places among all the segments, and their scores."""
-    starts = offsets([len(document.segments) for document in documents])
-    for fold in folds(documents, FOLDS, seed):
-        held = set(fold)
-        rest = [document for index, document in enumerate(documents) if index not in held]
-        rows = np.concatenate([np.arange(starts[index], starts[index + 1]) for index in fold])
+    for rest, held, rows in split_folds(documents, FOLDS, seed):
         if any(label is not None for document in rest for label in document.labels):
-            yield rows, _fit(_sample(rest, seed), labels, seed, NO).scores([documents[i] for i in fold])
+            yield rows, _fit(_sample(rest, seed), labels, seed, NO).scores(held)
         else:
             yield rows, np.zeros((len(rows), len(labels)))
 
