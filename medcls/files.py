@@ -13,22 +13,39 @@ from medcls.errors import MedclsError
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
+class DiskFull(MedclsError):
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(path, cause)
+        self.path, self.cause = path, cause
+
+    def __str__(self) -> str:
+        return f"Could not write {self.path}: {self.cause}. Nothing was replaced; make room and try again."
+
+
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path to fill, as a file or a folder; it becomes `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
+def writing(path: Path) -> Iterator[None]:
+    """Report a full disk under the name that the user knows, whichever scratch file met it."""
     try:
-        yield scratch
-        scratch.replace(path)
+        yield
+    except DiskFull as error:
+        raise DiskFull(path, error.cause) from None
     except OSError as error:
         if error.errno not in NO_ROOM:
             raise
-        raise MedclsError(
-            f"Could not write {path}: {error.strerror}. Nothing was replaced; make room and try again."
-        ) from None
-    finally:
-        remove(scratch)
+        raise DiskFull(path, os.strerror(error.errno)) from None
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path to fill, as a file or a folder; it becomes `path` only if the block succeeds."""
+    scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(path)
+        finally:
+            remove(scratch)
 
 
 def remove(path: Path) -> None:

@@ -4,6 +4,8 @@ import io
 import logging
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 import typer
@@ -11,6 +13,22 @@ import typer
 from medcls.errors import MedclsError
 
 VERBS = ("run", "study", "predict", "evaluate", "export", "serve", "check", "corpus")
+AFTER_CTRL_C = {
+    "study": "Stopped. Repeat the command to resume.",
+    "corpus": "Stopped. Repeat the command to resume.",
+    "predict": "Stopped. If it was writing to --out, repeat the command to resume.",
+}
+
+
+@contextmanager
+def _on_ctrl_c(message: str | None) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:  # which typer turns into exit code 130
+        if message:
+            typer.echo(message, err=True)
+        raise
+
 
 app = typer.Typer(
     help="Classify medical text from few labels by prompt-tuning.",
@@ -20,7 +38,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for verb in VERBS:
-    app.command(verb)(import_module(f"medcls.cli.{verb}").command)
+    app.command(verb)(_on_ctrl_c(AFTER_CTRL_C.get(verb))(import_module(f"medcls.cli.{verb}").command))
 
 
 def main(arguments: list[str] | None = None) -> None:

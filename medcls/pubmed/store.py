@@ -78,4 +78,8 @@ def open_store(path: Path, seed: int) -> Iterator[Store]:
     except sqlite3.DatabaseError as error:
         if "locked" in str(error):
             raise MedclsError(f"Another process is building this corpus ({path}). Let it finish.") from None
-        raise MedclsError(f"{path}: {error}. Check the disk; if the file is damaged, delete it.") from None
+        if isinstance(error, sqlite3.OperationalError):  # the store is sound, and hours may have gone into it
+            raise MedclsError(
+                f"Could not write {path}: {error}. Check the disk, make room, and repeat the command."
+            ) from None
+        raise MedclsError(f"{path} is damaged ({error}). Delete it, and repeat the command.") from None

@@ -9,9 +9,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from medcls.errors import MedclsError
-from medcls.files import atomic, remove
+from medcls.files import atomic, remove, writing
+from medcls.training.stops import Diverged
 
-IDENTITY, LOCK = "run.json", ".lock"
+IDENTITY, LOCK, DIVERGED, CHECKPOINTS = "run.json", ".lock", ".diverged", "checkpoints"
 
 
 def write_text(path: Path, text: str) -> None:
@@ -27,43 +28,52 @@ def write_json(path: Path, value: Any) -> None:
 def claim(folder: Path, identity: Mapping[str, Any]) -> Iterator[None]:
     """Hold `folder` for the run that `identity` describes. One with anything else in it is left alone."""
     _check_owner(folder, identity)  # before the lock file is made in it
-    folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK)
     try:
-        lock.acquire(timeout=0)
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire(timeout=0)
     except Timeout:
         raise MedclsError(
             f"Another process is running in {folder}. Wait for it, or choose another out=."
         ) from None
     try:
-        _check_owner(folder, identity)
-        for leftover in folder.glob(".partial-*"):
+        if _check_owner(folder, identity):
+            remove(folder / CHECKPOINTS)
+        for leftover in (*folder.glob(".partial-*"), *folder.glob("tables/.partial-*"), folder / DIVERGED):
             remove(leftover)
         write_json(folder / IDENTITY, identity)
         yield
+    except Diverged:
+        (folder / DIVERGED).touch()
+        raise
     finally:
         lock.release()
 
 
-def _check_owner(folder: Path, identity: Mapping[str, Any]) -> None:
+def _check_owner(folder: Path, identity: Mapping[str, Any]) -> bool:
+    """Whether the folder is taken over from a failed run."""
     remedy = "Choose another folder with out=FOLDER, or delete this one."
     if not (folder / IDENTITY).is_file():
         if folder.is_file() or any(
             p.name != LOCK and not p.name.startswith(".partial-") for p in folder.glob("*")
         ):
             raise MedclsError(f"{folder} is in use, and not by a run. {remedy}")
-        return
+        return False
     try:
         owner = _flat(json.loads((folder / IDENTITY).read_bytes()))
     except (ValueError, AttributeError):
         raise MedclsError(f"{folder / IDENTITY} is damaged. {remedy}") from None
     mine = _flat(identity)
     differing = [key for key in owner | mine if owner.get(key) != mine.get(key)]
-    # A run that failed before it had anything to keep gives way to its corrected command.
-    if differing and any((folder / name).exists() for name in ("checkpoints", "model", "metrics.json")):
+    # A run gives way to its corrected command if it failed before it had anything to keep, or diverged.
+    corrected = (folder / DIVERGED).exists() and all(key.startswith("train.") for key in differing)
+    kept = ["model", "metrics.json", *([] if corrected else [CHECKPOINTS])]
+    if differing and any((folder / name).exists() for name in kept):
         raise MedclsError(
             f"{folder} holds a different run (it differs in {', '.join(differing[:3])}). {remedy}"
         )
+    return bool(differing)
 
 
 def _flat(identity: Mapping[str, Any]) -> dict[str, Any]:

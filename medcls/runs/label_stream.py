@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from medcls.data import Document, Prediction, ReadOptions, read
 from medcls.errors import MedclsError
-from medcls.files import checksum
+from medcls.files import NO_ROOM, checksum
 from medcls.inference import Model
 from medcls.inference.model import chunks
 from medcls.models.saved import load_model, model_folder
@@ -90,6 +90,8 @@ class Stream:
                     return
                 yield self._ask(source, documents, journal)
         except (MedclsError, OSError) as error:
+            if isinstance(error, OSError) and error.errno in NO_ROOM:  # the journal's fault, not the file's
+                raise
             yield _Chunk(source, Failure(str(error)))
 
     def _ask(self, source: Path, documents: list[Document], journal: Journal | None) -> _Chunk:

@@ -10,6 +10,7 @@ from medcls.data import Prediction, ReadOptions, write_predictions
 from medcls.data.options import DEFAULTS
 from medcls.data.streams import codec
 from medcls.errors import MedclsError
+from medcls.files import DiskFull, writing
 from medcls.progress import progress
 from medcls.runs.label_ledger import Ledger, digest, open_ledger
 from medcls.runs.label_paths import LEDGER, PAGES, Paths, plan_paths
@@ -44,6 +45,7 @@ def label_files(
     with ExitStack() as stack:
         ledger, sources = None, paths.inputs
         if out:
+            stack.enter_context(writing(out))
             folder = out / LEDGER if paths.outputs else out.with_name(f".{out.name}{LEDGER}")
             ledger = stack.enter_context(open_ledger(folder, out, digest(model.fingerprint(), vars(options))))
             sources = _left_to_do(paths, ledger, overwrite)
@@ -90,9 +92,9 @@ def _write_each(stream: Stream, outputs: dict[Path, Path], ledger: Ledger) -> No
     for source, predictions in stream.files(list(outputs)):
         try:
             _write(predictions, ledger.draft(outputs[source]))
+        except DiskFull:  # it would fail the other files too
+            raise
         except MedclsError as error:
-            if isinstance(error.__context__, OSError):  # a full disk would fail the other files too
-                raise
             stream.give_up(source, str(error))  # too much for xlsx
         if source not in stream.broken:
             ledger.publish(outputs[source], ledger.key(source))

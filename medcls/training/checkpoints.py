@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -11,6 +12,9 @@ import numpy as np
 from medcls.compute import paddle
 from medcls.errors import MedclsError
 from medcls.files import atomic
+
+# What reading a zip can raise, by where the damage lies. RuntimeError: a flag that asks for a password.
+ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError)
 
 
 @dataclass
@@ -63,7 +67,8 @@ class Checkpoints:
                 for name, tensor in tensors.items():
                     tensor.set_value(np.frombuffer(archive.read(name), np.float32).reshape(tensor.shape))
                 return History(**json.loads(archive.read("history.json")))
-        except (zipfile.BadZipFile, KeyError, ValueError, FileNotFoundError) as error:
+        except ZIP_DAMAGE as error:
             raise MedclsError(
-                f"{self._path(step)} is damaged ({error}). Delete {self.folder} to train afresh."
+                f"{self._path(step)} is damaged ({str(error)[:80]}). "
+                "Delete the step-*.zip files there, and repeat the command to train that part again."
             ) from None

@@ -8,12 +8,12 @@ from collections.abc import Callable
 import numpy as np
 
 from medcls.compute import Ops, paddle
-from medcls.errors import MedclsError
 from medcls.progress import progress
 from medcls.recipe import TrainSettings
 from medcls.training.checkpoints import Checkpoints, History
 from medcls.training.optimizer import Optimizer, learning_rate
 from medcls.training.peers import Peers
+from medcls.training.stops import Diverged, deferred_interrupt
 from medcls.training.task import Task
 
 logger = logging.getLogger(__name__)
@@ -40,8 +40,9 @@ def train(
     history = _resume(checkpoints, optimizer, peers)
     first_step, started, saved = len(history.losses), time.monotonic() - history.seconds, time.monotonic()
     unread: list[paddle.Tensor] = []
+    can_save = checkpoints is not None and peers.count == 1  # a launcher stops its processes at once
 
-    with progress("Training", steps) as report:
+    with deferred_interrupt(can_save) as interrupt, progress("Training", steps) as report:
         for step in range(first_step, steps):
             if settings.patience and history.epochs_without_gain >= settings.patience:
                 logger.info("Stopping early: no gain on dev for %d epochs.", settings.patience)
@@ -53,21 +54,28 @@ def train(
             unread.append(_backward(task, indices, optimizer, peers, seed, step))
             optimizer.step(step + 1, learning_rate(settings, step, steps, steps_per_epoch))
 
-            epoch_over = turn + 1 == steps_per_epoch or step + 1 == steps
-            if ops.on_gpu and not epoch_over and (step + 1) % GPU_STEPS_BETWEEN_READS:
+            last = step + 1 == steps
+            epoch_over = turn + 1 == steps_per_epoch or last
+            if ops.on_gpu and not (epoch_over or interrupt.is_set()) and (step + 1) % GPU_STEPS_BETWEEN_READS:
                 continue
             history.losses += _read_losses(unread, step + 1)
             report(step + 1, f"epoch {epoch + 1}, loss {np.mean(history.losses[-50:]):.3f}")
             if validate and epoch_over:
+                _check_finite(optimizer.weight_norm(), step + 1)
                 score = peers.ask_leader(validate() if peers.leads else None)
                 history.validations.append((step + 1, score))
                 logger.info("Epoch %d: %s %.4f on dev.", epoch + 1, settings.metric, score)
             history.seconds = time.monotonic() - started
             due = history.best_step == step + 1 or time.monotonic() - saved >= settings.checkpoint_seconds
-            if checkpoints and due and step + 1 < steps:
+            stopping = interrupt.is_set()
+            if checkpoints and (stopping or (due and not last)):
+                _check_finite(optimizer.weight_norm(), step + 1)  # or it would replace the last good one
                 checkpoints.write(history, optimizer.state())
                 saved = time.monotonic()
+            if stopping:
+                break
 
+    _check_finite(optimizer.weight_norm(), len(history.losses))  # no loss has seen the last update
     if checkpoints and history.best_step and history.best_step != len(history.losses):
         checkpoints.read(history.best_step, optimizer.state())
         ops.weights_changed()
@@ -100,11 +108,16 @@ def _backward(
 def _read_losses(unread: list[paddle.Tensor], step: int) -> list[float]:
     losses = paddle.stack(unread).tolist()
     unread.clear()
-    if not np.isfinite(losses).all():
-        raise MedclsError(
-            f"The loss stopped being a number by step {step}. Lower train.lr, or set precision=fp32."
-        )
+    _check_finite(sum(losses), step)
     return losses
+
+
+def _check_finite(value: float, step: int) -> None:
+    if not math.isfinite(value):
+        raise Diverged(
+            f"The loss or the weights stopped being numbers by step {step}. "
+            "Lower train.lr, or set precision=fp32."
+        )
 
 
 def _resume(checkpoints: Checkpoints | None, optimizer: Optimizer, peers: Peers) -> History:

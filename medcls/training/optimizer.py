@@ -28,6 +28,10 @@ class Optimizer:
         return [weight.grad for weight in self.weights.values()]
 
     @paddle.no_grad()
+    def weight_norm(self) -> float:
+        return float(self.ops.norm(list(self.weights.values())))
+
+    @paddle.no_grad()
     def step(self, number: int, lr: float) -> None:
         norm = self.ops.norm(self.gradients()) / self.loss_scale
         factor = paddle.clip(self.settings.clip / (norm + 1e-6), max=1.0) / self.loss_scale
