@@ -181,6 +181,10 @@ def load(folder: str | Path, *, device: str = "auto", precision: str = "auto") -
     model = load_model(user_path(folder), device, precision)
     settings: dict[str, Any] = {"small_data": False, **model.manifest.recipe}
     settings |= {"device": device, "precision": precision}
+    if not settings.get("teaching", {}).get(
+        "members"
+    ):  # it was for a teacher, which the folder does not name
+        settings.pop("teaching", None)
     settings["train"] = dict(settings["train"])
     given = {key: settings.pop(key) for key in MODEL_KEYS} | {
         key: settings["train"].pop(key) for key in TRAIN_KEYS

@@ -6,6 +6,8 @@ import numpy as np
 
 from medcls.inference.manifest import Transitions
 
+RULED_OUT = 30  # a score further than this below the best has no more say in the temperature
+
 
 def log_softmax(scores: np.ndarray) -> np.ndarray:
     shifted = scores - scores.max(-1, keepdims=True)
@@ -46,6 +48,7 @@ def fit_temperature(scores: np.ndarray, truth: np.ndarray) -> float:
     """The temperature of least log loss. Targets are smoothed as Platt's are, or a small set with no error
     in it would drive every probability to 1."""
     doubt = 1 / (len(truth) + 2)
+    scores = np.maximum(scores, scores.max(1, keepdims=True) - RULED_OUT)
 
     def loss(temperature: float) -> float:
         logs = log_softmax(scores / temperature)

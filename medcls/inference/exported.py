@@ -25,7 +25,7 @@ class ExportScorer(PromptScorer):
 
     def save(self, folder: Path) -> None:
         for name, content in self.files.items():
-            content.tofile(folder / name)
+            (folder / name).write_bytes(content.data)
 
 
 def damaged(path: Path, cause: object) -> MedclsError:

@@ -1,6 +1,8 @@
 """Runs a Paddle Inference export."""
 
 import json
+import math
+import struct
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,7 @@ class PaddleScorer(ExportScorer):
         self.ops, self.batch_tokens = ops, GPU_BATCH_TOKENS if ops.on_gpu else CPU_BATCH_TOKENS
         try:
             _refuse_side_effects(folder / PROGRAM_FILE)
+            _refuse_short_weights(self.files[WEIGHTS_FILE])
             with ops.session():
                 self.predictor = paddle.inference.create_predictor(_config(folder, ops))
         except MedclsError:
@@ -73,6 +76,17 @@ def _config(folder: Path, ops: Ops) -> Any:
         config.disable_onednn()  # it would build and keep kernels for every shape of batch
         config.set_cpu_math_library_num_threads(thread_count())
     return config
+
+
+def _refuse_short_weights(content: np.ndarray) -> None:
+    """Paddle does not notice a last tensor that is cut short. Each is a header, a description and floats."""
+    end, header = 0, struct.Struct("<IQIi")
+    while end < len(content):
+        start, size = end + header.size, header.unpack_from(content.data, end)[-1]
+        tensor = paddle.base.proto.framework_pb2.VarType.TensorDesc.FromString(bytes(content[start:][:size]))
+        end = start + abs(size) + 4 * abs(math.prod(tensor.dims))
+    if end != len(content):
+        raise ValueError(f"{WEIGHTS_FILE} is cut short")
 
 
 def _refuse_side_effects(path: Path) -> None:

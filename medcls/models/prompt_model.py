@@ -53,7 +53,7 @@ class PromptModel(PromptScorer, paddle.nn.Layer):
         if self.stored is None:
             save_weights(self, folder)
         else:
-            self.stored.tofile(folder / FILE_NAME)
+            (folder / FILE_NAME).write_bytes(self.stored.data)
         (folder / TOKENIZER_FILE).write_text(self.prompter.tokenizer.to_str(), encoding="utf-8")
 
     @classmethod

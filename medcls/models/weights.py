@@ -1,5 +1,7 @@
 """Moving parameters between layers, arrays and safetensors files."""
 
+import os
+import re
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
@@ -26,7 +28,9 @@ def save_weights(layer: paddle.nn.Layer, folder: Path) -> None:
     try:
         save_file({name: parameter.numpy() for name, parameter in layer.named_parameters()}, path)
     except SafetensorError as error:
-        raise MedclsError(f"The model could not be written: {error}") from None
+        if not (code := re.search(r"os error (\d+)", str(error))):
+            raise
+        raise OSError(int(code[1]), os.strerror(int(code[1])), str(path)) from None
     path.chmod(folder.stat().st_mode & 0o666)  # safetensors writes files that only their owner can read
 
 
@@ -42,5 +46,5 @@ def load_weights(layer: paddle.nn.Layer, folder: Path, ops: Ops | None = None) -
                 ops.set_for_inference(parameter, value)
             else:
                 parameter.set_value(value)
-    except (SafetensorError, AssertionError, ValueError) as error:  # Paddle asserts on a wrong shape
+    except (SafetensorError, OSError, AssertionError, ValueError) as error:  # Paddle asserts on a wrong shape
         raise MedclsError(f"{path} is damaged ({error}). Copy the model again.") from None

@@ -1,7 +1,15 @@
 """The typed recipe, and how one is read from YAML and overrides."""
 
 from medcls.recipe.loading import dump_recipe, load_recipe, make_recipe, parse_overrides, shipped_recipes
-from medcls.recipe.schema import LABEL_MAPS, REST, DataSettings, HslnSettings, Recipe, TrainSettings
+from medcls.recipe.schema import (
+    LABEL_MAPS,
+    REST,
+    DataSettings,
+    HslnSettings,
+    Recipe,
+    TeachingSettings,
+    TrainSettings,
+)
 
 __all__ = [
     "LABEL_MAPS",
@@ -9,6 +17,7 @@ __all__ = [
     "DataSettings",
     "HslnSettings",
     "Recipe",
+    "TeachingSettings",
     "TrainSettings",
     "dump_recipe",
     "load_recipe",

@@ -30,7 +30,7 @@ def _path_as_text(value: Any) -> Any:
 
 Words = Annotated[list[str], BeforeValidator(_listed)]
 File = Annotated[Path, AfterValidator(user_path)]
-WordsOfLabels = dict[str, Annotated[Words, Field(min_length=1)]]
+Phrases = Annotated[list[Annotated[str, Field(pattern=r"\S")]], BeforeValidator(_listed)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 
 LABEL_MAPS = ("label_words", "label_phrases", "label_shares")
@@ -102,8 +102,8 @@ class Recipe(Settings):
     layers: PositiveInt | None = None
     head: Literal["mts", "mlm", "linear", "hsln", "tfidf"] | None = None
     template: str | None = None
-    label_words: WordsOfLabels = {}
-    label_phrases: WordsOfLabels = {}
+    label_words: dict[str, Annotated[Words, Field(min_length=1)]] = {}
+    label_phrases: dict[str, Phrases] = {}
     label_shares: dict[str, Annotated[float, Field(gt=0, lt=1)]] = {}
     max_length: PositiveInt | None = None
     transitions: NonNegativeFloat | None = None

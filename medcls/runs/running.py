@@ -64,10 +64,10 @@ def _run(recipe: Recipe) -> dict[str, Any]:
                 model, history = load_model(folder, recipe.device, recipe.precision), None
             else:
                 model, history = fit(plan, stage)
-            probabilities, correction = reported_probabilities(model, data, crossed)
+            probabilities, temperature = reported_probabilities(model, data, crossed)
             if history:
                 write_json(folder / "history.json", vars(history))
-                model.manifest.temperature *= correction
+                model.manifest.temperature = temperature
                 model.manifest.columns = dict(data.columns)
                 model.save(folder / "model")
             write_results(model, probabilities, plan, data, stage, folder)
@@ -93,7 +93,9 @@ def _identity(plan: Plan, data: RunData, processes: int) -> dict[str, Any]:
     ]
     settings = recipe.data.model_dump(mode="json", exclude={"name", "dir"}, exclude_defaults=True)
     # Without defaults, so that a key which a later release adds does not make an old folder another run's.
-    return recipe.portable(exclude_defaults=True) | {
+    shape = recipe.portable(exclude_defaults=True)
+    shape.pop("small_data", None)  # what it chose stands in the other keys
+    return shape | {
         "backbone": backbone,
         "data": settings | files | {"folds": data.folds},
         "teacher": teachers or None,

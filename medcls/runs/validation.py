@@ -38,22 +38,28 @@ def cross_validate(plan: Plan, count: int, stage: Stage) -> np.ndarray:
 
 def _score_fold(plan: Plan, held: Sequence[Document], stage: Stage) -> np.ndarray:
     model, _ = fit(plan, stage)
-    return model.scores(held) / model.manifest.temperature
+    return model.scores(held) / (model.manifest.temperature if plan.dev or plan.calibration else 1)
 
 
 def reported_probabilities(
     model: Model, data: RunData, crossed: np.ndarray | None
 ) -> tuple[np.ndarray, float]:
-    """[segments, labels] for the reported split, and by how much to multiply the model's temperature.
+    """[segments, labels] for the reported split, and the temperature that the model should have.
 
     Where that split is the only validation data, it calibrates the model. Each half of it is then reported
     under the other half's temperature, so that no row helps its own score.
     """
-    scores = model.scores(data.reported) / model.manifest.temperature if crossed is None else crossed
+    own = model.manifest.temperature
+    scores = model.scores(
+        data.reported
+    )  # even where the folds' scores are reported, this counts trimmed texts
+    scores = scores if crossed is None else crossed
     truth = label_indices(data.reported, model.manifest.labels)
     odd, known = segment_owners(data.reported) % 2 == 1, truth >= 0
+    if crossed is not None:  # a label's only example was scored by a model that had none
+        known &= np.bincount(truth + 1)[truth + 1] > 1
     if not (data.reported_calibrates and (known & odd).any() and (known & ~odd).any()):
-        return softmax(scores), 1.0
+        return softmax(scores / own if crossed is None else scores), own
     even_half, odd_half, whole = (
         fit_temperature(scores[rows], truth[rows]) for rows in (known & ~odd, known & odd, known)
     )

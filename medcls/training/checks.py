@@ -9,12 +9,12 @@ from medcls.data.labels import label_key
 from medcls.errors import MedclsError
 from medcls.inference import Manifest
 from medcls.models.saved import model_folder
-from medcls.recipe import Recipe
+from medcls.recipe import Recipe, TeachingSettings
 
 logger = logging.getLogger(__name__)
 
 
-def check_against_data(recipe: Recipe, abstracts: bool, has_dev: bool, has_unlabelled: bool) -> None:
+def check_against_data(recipe: Recipe, abstracts: bool, has_dev: bool) -> None:
     for key, used in {
         "head=hsln": recipe.head == "hsln",
         "transitions": recipe.transitions,
@@ -28,16 +28,25 @@ def check_against_data(recipe: Recipe, abstracts: bool, has_dev: bool, has_unlab
     if recipe.train.patience and not has_dev:
         logger.warning("train.patience has no effect without dev data.")
 
-    teaching, named = recipe.teaching, recipe.teaching.model_fields_set
-    by_default = "members" not in named and (has_unlabelled or recipe.small_data)
-    if recipe.head in ("hsln", "tfidf") and (recipe.teacher or teaching.members or has_unlabelled):
+
+def check_teaching(recipe: Recipe, has_unlabelled: bool) -> None:
+    """`recipe` is resolved. No setting may be left without effect."""
+    teaching = recipe.teaching
+    taught, wants_teaching = (
+        recipe.teacher or teaching.members,
+        has_unlabelled or teaching.splices or teaching.tfidf,
+    )
+    if recipe.head in ("hsln", "tfidf") and (taught or wants_teaching):
         raise MedclsError(f"head={recipe.head} cannot learn from a teacher or from unlabelled text.")
-    if (has_unlabelled or teaching.splices) and not (recipe.teacher or teaching.members or by_default):
-        raise MedclsError("Unlabelled and spliced texts need a teacher: set teacher or teaching.members.")
-    if recipe.label_shares and not has_unlabelled:
+    if wants_teaching and not taught:
         raise MedclsError(
-            "label_shares describes the unlabelled text: add data.unlabelled, or label_shares=null."
+            "Unlabelled text, teaching.splices and teaching.tfidf need a teacher: "
+            "set teacher or teaching.members."
         )
+    if not teaching.members and teaching.epochs != TeachingSettings().epochs:
+        raise MedclsError("teaching.epochs is for a student of teaching.members. Set train.epochs instead.")
+    if recipe.label_shares and not has_unlabelled:
+        raise MedclsError("label_shares describes unlabelled text. Give some, or set label_shares=null.")
 
 
 def check_teachers(teachers: Sequence[Path], labels: Sequence[str], abstracts: bool) -> None:

@@ -12,7 +12,7 @@ from medcls.errors import MedclsError
 from medcls.models.backbones import Backbone, load_backbone
 from medcls.prompts.template import Template
 from medcls.recipe import Recipe, make_recipe
-from medcls.training.checks import check_against_data, check_teachers, in_spelling_of
+from medcls.training.checks import check_against_data, check_teachers, check_teaching, in_spelling_of
 from medcls.training.plan import Plan
 
 logger = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ JOINT_TEMPLATE = "{label} {text} {...}"
 FEWEST_STEPS = 100  # a small data set gets more epochs, up to MOST_EPOCHS
 FEWEST_EPOCHS, MOST_EPOCHS = 3, 20
 SMALL_SET = 1000  # texts
-SPLICED_TEXTS = 2400  # for a small set
+SPLICED_TEXTS, MOST_SPLICES = 2400, 8  # for a small set: in all, and for each labelled text
 HSLN_DEFAULTS: dict[str, Any] = {  # its authors' settings
     "train.lr": 0.003,
     "train.schedule": "exponential",
@@ -54,7 +54,7 @@ def make_plan(
 ) -> Plan:
     labels, abstracts, language = label_names(train), train[0].is_abstract, _language(train)
     dev = conform_labels(dev, labels)
-    check_against_data(recipe, abstracts, bool(dev), bool(unlabelled))
+    check_against_data(recipe, abstracts, bool(dev))
     unlabelled = _usable(unlabelled, [*train, *dev, *calibration], recipe)
     check_teachers(recipe.teacher, labels, abstracts)
     given = recipe.model_dump(exclude_none=True, exclude_unset=True)
@@ -68,17 +68,24 @@ def make_plan(
     else:
         backbone = load_backbone(recipe.backbone or BACKBONES[language])
         chosen = _encoder_defaults(recipe, backbone, abstracts, language)
-        if unlabelled and not recipe.teacher:
-            chosen |= {"teaching.members": 1, "teaching.tfidf": 0.3}
-        if recipe.small_data and len(train) <= SMALL_SET and not (abstracts or recipe.teacher):
-            chosen |= _small_data_defaults(recipe, chosen, len(train), len(unlabelled))
+        small = recipe.small_data and len(train) <= SMALL_SET and not (abstracts or recipe.teacher)
+        if small and chosen["layers"] >= 12 and "freeze" not in recipe.train.model_fields_set:
+            chosen |= {"train.freeze": chosen["layers"] // 2, "train.lr": 2 * chosen["train.lr"]}
+        chosen |= _teaching_defaults(recipe, small, len(train), len(unlabelled))
     for key in ("label_phrases", "label_shares"):
         given[key] = in_spelling_of(labels, key, getattr(recipe, key))
     if not recipe.train.max_steps and recipe.head != "tfidf":
-        examples = len(train) + sum(map(len, recipe.label_phrases.values()))
-        batches = math.ceil(examples / (recipe.train.batch_size or chosen["train.batch_size"]))
-        chosen["train.epochs"] = min(max(FEWEST_EPOCHS, math.ceil(FEWEST_STEPS / batches)), MOST_EPOCHS)
-    return Plan(make_recipe(chosen, given), backbone, labels, train, dev, calibration, unlabelled)
+        batch_size = recipe.train.batch_size or chosen["train.batch_size"]
+        chosen["train.epochs"] = _epochs(recipe, len(train), len(unlabelled), batch_size)
+    check_teaching(recipe := make_recipe(chosen, given), bool(unlabelled))
+    return Plan(recipe, backbone, labels, train, dev, calibration, unlabelled)
+
+
+def _epochs(recipe: Recipe, labelled: int, unlabelled: int, batch_size: int) -> int:
+    examples: float = labelled + sum(map(len, recipe.label_phrases.values()))
+    if recipe.teacher and not recipe.teaching.members:  # the only training is the student's
+        examples += unlabelled + recipe.teaching.splices * labelled
+    return min(max(FEWEST_EPOCHS, math.ceil(FEWEST_STEPS / math.ceil(examples / batch_size))), MOST_EPOCHS)
 
 
 def _usable(unlabelled: Sequence[Document], labelled: Sequence[Document], recipe: Recipe) -> list[Document]:
@@ -97,14 +104,14 @@ def _usable(unlabelled: Sequence[Document], labelled: Sequence[Document], recipe
     return new
 
 
-def _small_data_defaults(
-    recipe: Recipe, chosen: dict[str, Any], labelled: int, unlabelled: int
-) -> dict[str, Any]:
-    """Small sets train in seconds, which leaves time for an ensemble to teach one model."""
-    splices = min(8, max(0, SPLICED_TEXTS - unlabelled) / labelled)
-    defaults = {"teaching.members": 2, "teaching.tfidf": 0.3, "teaching.splices": round(splices, 1)}
-    if chosen["layers"] >= 12 and "freeze" not in recipe.train.model_fields_set:
-        defaults |= {"train.freeze": chosen["layers"] // 2, "train.lr": 2 * chosen["train.lr"]}
+def _teaching_defaults(recipe: Recipe, small: bool, labelled: int, unlabelled: int) -> dict[str, Any]:
+    declined = "members" in recipe.teaching.model_fields_set and not recipe.teaching.members
+    if recipe.teacher or declined or not (small or unlabelled):
+        return {}
+    defaults = {"teaching.members": 1, "teaching.tfidf": 0.3}
+    if small:  # it trains in seconds, which leaves time for an ensemble
+        splices = min(MOST_SPLICES, max(0, SPLICED_TEXTS - unlabelled) / labelled)
+        defaults |= {"teaching.members": 2, "teaching.splices": round(splices, 1)}
     return defaults
 
 

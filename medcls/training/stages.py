@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
 from medcls.compute import Ops, paddle
 from medcls.errors import MedclsError
 from medcls.files import atomic, remove
+from medcls.training.checkpoints import ZIP_DAMAGE
 from medcls.training.peers import Peers
 
 
@@ -46,5 +46,5 @@ def _read(path: Path) -> tuple[np.ndarray, float]:
     try:
         with np.load(path) as archive:
             return archive["scores"], float(archive["seconds"])
-    except (BadZipFile, KeyError, ValueError, EOFError) as error:
+    except ZIP_DAMAGE as error:
         raise MedclsError(f"{path} is damaged ({error}). Delete it to train that part again.") from None

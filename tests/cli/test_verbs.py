@@ -70,7 +70,8 @@ def test_predict_keeps_columns_and_overwrites_only_when_told(cli, query_run, tab
 
 def test_evaluate_repeats_the_runs_metrics(cli, query_run, table):
     _, out, _ = cli("evaluate", query_run, table, "--json")
-    assert json.loads(out) | {"split": "test"} == json.loads((query_run / "metrics.json").read_bytes())
+    metrics = json.loads((query_run / "metrics.json").read_bytes())
+    assert json.loads(out) == metrics | {"split": "given", "baseline": None}
 
 
 def test_mistakes_exit_2_with_one_line(cli, query_run, abstract_run, table, tmp_path):

@@ -18,7 +18,8 @@ def test_a_checkpoint_that_does_not_fit_leaves_the_one_before(run):
 
 
 def test_a_model_that_does_not_fit_leaves_its_checkpoint(run):
-    assert "model" in fill(run, "save_weights")
+    message = fill(run, "save_weights")
+    assert str(run.out / "model") in message and "make room" in message
     assert "Resuming after step 11." in run.resume()
 
 

@@ -32,11 +32,7 @@ def refusal(cli, table):
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}/{file.name}")
-def test_a_file_that_is_cut_short_or_missing_is_reported(refusal, tmp_path, file, request):
-    if file.suffix == ".pdiparams":
-        request.applymarker(
-            pytest.mark.xfail(reason="Paddle reads a last tensor that is cut short", strict=True)
-        )
+def test_a_file_that_is_cut_short_or_missing_is_reported(refusal, tmp_path, file):
     model, size = shutil.copytree(file.parent, tmp_path / "model"), file.stat().st_size
     for length in (size - 2, size // 2, 0):
         os.truncate(model / file.name, length)

@@ -25,7 +25,7 @@ from medcls.recipe.yaml_text import parse_yaml
         ("template={text}{label}{age}", "unknown field {age}"),
         ("seed", "key=value"),
         ("data.train=~nouser/x.csv", "names no user's home"),
-        ("backbone=~nouser/x", "names no user's home"),
+        ("teacher=~nouser/x", "names no user's home"),
     ],
 )
 def test_a_mistake_is_refused_with_its_remedy(override, message):

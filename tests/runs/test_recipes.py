@@ -53,6 +53,8 @@ def test_the_recipe_runs_and_learns(name, checkpoint, queries, tmp_path):
     else:
         settings["backbone"] = checkpoint("bert" if recipe.head == "mlm" else "ernie_health")
         settings["train.freeze"] = recipe.train.freeze and 1
+    if recipe.label_shares:
+        settings |= {"label_shares": {"治疗方案": 0.33}, "label_phrases": {"治疗方案": "吃药"}}
     if task := dataset.cblue_task:
         write_cblue(tmp_path, task, recipe, queries)
     elif not dataset.shipped:

@@ -89,3 +89,22 @@ def test_one_text_cannot_be_cross_validated(settings, tmp_path):
     (tmp_path / "one.csv").write_text("text,label\n头痛,治疗\n头痛,费用\n", encoding="utf-8")
     with pytest.raises(MedclsError, match="too few different texts"):
         medcls.run("own_data", settings | {"data.train": tmp_path / "one.csv"})
+
+
+def test_one_rare_label_does_not_spoil_the_temperature(table, tmp_path):
+    noisy = table.read_bytes() + "".join(f"头吃药{'痛' * n},医疗费用\n" for n in range(9)).encode()
+    temperatures = []
+    for name, content in (("plain", noisy), ("rare", noisy + "牙齿松动,口腔问题\n".encode())):
+        (tmp_path / f"{name}.csv").write_bytes(content)
+        medcls.run(
+            "own_data", {"head": "tfidf", "data.train": tmp_path / f"{name}.csv", "out": tmp_path / name}
+        )
+        temperatures.append(medcls.load(tmp_path / name).model_.manifest.temperature)
+    assert temperatures[1] == pytest.approx(temperatures[0], rel=0.3)
+
+
+def test_cross_validation_counts_trimmed_texts(settings):
+    assert (
+        medcls.run("own_data", settings | {"max_length": 9, "data.folds": 2, "train.epochs": 1})["trimmed"]
+        == 120
+    )

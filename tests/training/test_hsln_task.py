@@ -14,6 +14,7 @@ from medcls.training import loop
 from medcls.training.defaults import make_plan
 from medcls.training.fitting import fit
 from medcls.training.hsln_task import HslnTask
+from medcls.training.stages import Stage
 
 TRAIN, TEST = (Path(samples.__file__).with_name(f"abstracts_{split}.txt") for split in ("train", "test"))
 DOCUMENTS = read_labelled(TRAIN)
@@ -22,7 +23,7 @@ SETTINGS = {"head": "hsln", "hsln.width": 16, "train.batch_size": 4, "train.lr":
 
 def trained(settings, precision="auto", dev=(), folder=None):
     plan = make_plan(make_recipe(SETTINGS, settings), DOCUMENTS, dev)
-    return fit(plan, choose_ops("cpu", precision), folder)[0]
+    return fit(plan, Stage(choose_ops("cpu", precision), folder))[0]
 
 
 @pytest.fixture(scope="module", params=[("lstm", "auto"), ("lstm", "fp32"), ("cnn", "auto")], ids="-".join)

@@ -23,7 +23,11 @@ def fit(checkpoint, queries):
     """Probabilities after a short training with these `train.*` settings."""
 
     def run(precision="fp32", dropout=0.0, seed=0, **train):
-        settings = {"precision": precision, "train": {"epochs": 2, "lr": 2e-3, "dropout": dropout} | train}
+        settings = {
+            "precision": precision,
+            "small_data": False,
+            "train": {"epochs": 2, "lr": 2e-3, "dropout": dropout} | train,
+        }
         model = medcls.Classifier(checkpoint(layers=3), seed=seed, settings=settings)
         return model.fit(*queries).predict_proba(queries[0])
 
@@ -119,6 +123,7 @@ def test_the_best_epoch_is_kept_and_patience_ends_the_run(checkpoint, table, tmp
         "data.train": table,
         "data.dev": table,
         "train.schedule": "constant",
+        "small_data": False,
     }
     settings["train.warmup"] = 0
     for name, epochs, scores in (("long", 9, [0.5, 0.7, 0.6, 0.6]), ("short", 2, [0.5, 0.7])):

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
+from sklearn.base import clone
 
 import medcls
 from medcls import MedclsError
@@ -117,9 +118,12 @@ def test_the_estimator_teaches_by_default_and_the_papers_recipes_do_not(checkpoi
     [
         ("data.unlabelled=rest", "no row is left out"),
         ("teaching.splices=2", "need a teacher"),
-        ("label_shares={治疗方案: 0.5}", "add data.unlabelled"),
+        ("label_shares={治疗方案: 0.5}", "describes unlabelled text"),
         ("label_shares={治疗方案: 0.5, 医疗费用: 0.6}", "more than 1"),
         ("label_phrases.牙科=[牙疼]", "label_phrases names 牙科"),
+        ("teaching.tfidf=0.4", "need a teacher"),
+        ("teaching.epochs=1", "Set train.epochs"),
+        ('label_phrases={治疗方案: [" "]}', "label_phrases.治疗方案"),
         ("teacher=nowhere", "holds no model"),
         ("data.folds=3", "choose one"),
     ],
@@ -158,3 +162,18 @@ def test_splices_keep_words_and_sentences_whole():
     assert {word for d in made for word in d.segments[0].split()} == {"aspirin", "for", "headache"}
     abstracts = spliced([Document("", ("One.", "Two."), is_abstract=True)], 20, 0)
     assert {sentence for d in abstracts for sentence in d.segments} == {"One.", "Two."}
+
+
+@pytest.mark.parametrize("distilled", [True, False])
+def test_saved_settings_train_again(settings, teacher, queries, distilled):
+    changes = {"teacher": teacher, "teaching.splices": 1} if distilled else {"teaching.members": 0}
+    metrics = medcls.run("own_data", settings | changes | {"small_data": True, "train.epochs": 1})
+    assert medcls.run(settings["out"] / "recipe.yaml") == metrics
+    assert len(clone(medcls.load(settings["out"])).fit(*queries).classes_) == 3
+
+
+def test_a_students_epochs_allow_for_all_its_texts(checkpoint, teacher):
+    labelled = [Document("", (label,), (label,)) for label in LABELS]
+    recipe = load_recipe("own_data", {"backbone": checkpoint(), "teacher": teacher})
+    many = [Document("", (f"头痛{number}",)) for number in range(2000)]
+    assert [make_plan(recipe, labelled, [], (), more).recipe.train.epochs for more in ([], many)] == [20, 3]
