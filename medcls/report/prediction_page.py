@@ -19,6 +19,16 @@ ROLE_COLOURS = {
 OTHER_COLOURS = ("#332288", "#ddcc77", "#44aa99", "#cc6677", "#88ccee", "#117733", "#882255", "#999933")
 
 
+class Palette(dict[str, str]):
+    """Each label's colour: its role's, or the next spare one when it is first asked for."""
+
+    def __init__(self) -> None:
+        self._spare = cycle(OTHER_COLOURS)
+
+    def __missing__(self, label: str) -> str:
+        return self.setdefault(label, ROLE_COLOURS.get(label.upper()) or next(self._spare))
+
+
 class _Legend:
     """Colours and counts, gathered as the predictions pass, since they are read only once."""
 
@@ -26,17 +36,13 @@ class _Legend:
         self.records = 0
         self.records_without_text = 0
         self.counts: Counter[str] = Counter()
-        self.colours: dict[str, str] = {}
+        self.colours = Palette()
 
     def gather(self, predictions: Iterable[Prediction]) -> Iterator[Prediction]:
-        spare_colours = cycle(OTHER_COLOURS)
         for prediction in predictions:
             self.records += 1
             self.records_without_text += not prediction.document.segments
             self.counts.update(prediction.labels)
-            for label in prediction.labels:
-                if label not in self.colours:
-                    self.colours[label] = ROLE_COLOURS.get(label.upper()) or next(spare_colours)
             yield prediction
 
 

@@ -1,14 +1,13 @@
 """The page to try a model on, in the style and the colours of the reports."""
 
 from importlib.resources import files
-from itertools import cycle
 
 from fastapi import FastAPI, Response
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, StrictUndefined
 
 from medcls.inference import Manifest
-from medcls.report.prediction_page import OTHER_COLOURS, ROLE_COLOURS
+from medcls.report.prediction_page import Palette
 
 POLICY = (
     "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; img-src data:; "
@@ -17,14 +16,14 @@ POLICY = (
 
 
 def add_page(app: FastAPI, name: str, manifest: Manifest) -> None:
-    spare = cycle(OTHER_COLOURS)
+    palette = Palette()
     template = Environment(autoescape=True, undefined=StrictUndefined).from_string(
         _read("serve", "page.html")
     )
     html = template.render(
         name=name,
         abstracts=manifest.abstracts,
-        colours={label: ROLE_COLOURS.get(label.upper()) or next(spare) for label in manifest.labels},
+        colours={label: palette[label] for label in manifest.labels},
         report_style=_read("report", "page.css"),
     )
     code = _read("serve", "page.js")
