@@ -1,4 +1,3 @@
-import logging
 from typing import Annotated
 
 from typer import Option
@@ -19,19 +18,4 @@ def command(
     from medcls.models.saved import load_model
     from medcls.serve import Limits, serve
 
-    for handler in logging.getLogger("medcls").handlers:
-        handler.addFilter(_WarnOnce())
     serve(lambda: load_model(model, device, precision), model.resolve().name, host, port, Limits())
-
-
-class _WarnOnce(logging.Filter):
-    """A model warns about a batch, and a server runs hundreds a second."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.seen: set[object] = set()
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        repeated = record.levelno == logging.WARNING and record.msg in self.seen
-        self.seen.add(record.msg)
-        return not repeated

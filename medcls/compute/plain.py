@@ -93,8 +93,12 @@ class PlainOps:
         self, tables: paddle.nn.Layer, tokens: paddle.Tensor, positions: paddle.Tensor
     ) -> tuple[paddle.Tensor, paddle.Tensor]:
         """The vector of each token, and that of its place in a sequence of one segment type."""
-        places = tables.position_embeddings.weight + tables.token_type_embeddings.weight[:1]
-        return tables.word_embeddings(tokens), F.embedding(positions, places)
+        words = tables.word_embeddings(tokens)
+        places, segment = tables.position_embeddings.weight, tables.token_type_embeddings.weight[:1]
+        # A broadcast add is slow on a CPU, so it takes whichever is shorter: the batch or the table.
+        if paddle.in_dynamic_mode() and not paddle.is_grad_enabled() and len(positions) < len(places):
+            return words, F.embedding(positions, places) + segment
+        return words, F.embedding(positions, places + segment)
 
     def take(self, x: paddle.Tensor, rows: paddle.Tensor) -> paddle.Tensor:
         return paddle.gather(x, rows)

@@ -34,8 +34,10 @@ def write_predictions(predictions: Iterable[Prediction], path: Path | None) -> N
     """Write in the format of `path`'s suffix, whole or not at all; None is JSON Lines on stdout."""
     if path is None:
         sys.stdout.flush()
-        for prediction in predictions:
+        for index, prediction in enumerate(predictions):
             sys.stdout.buffer.write(_encode(as_record(prediction)) + b"\n")  # UTF-8 whatever the locale
+            if not index:  # the first answer does not wait for a buffer to fill
+                sys.stdout.buffer.flush()
         sys.stdout.buffer.flush()
         return
     suffix = path.suffix.lower()

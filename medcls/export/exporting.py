@@ -11,6 +11,7 @@ from medcls.export.texts import divide, read_texts, run_predictions
 from medcls.files import atomic, user_path
 from medcls.inference import Manifest, Model
 from medcls.inference.manifest import EXPORT_VERSION
+from medcls.inference.model import check_vacant
 from medcls.inference.prompting import TOKENIZER_FILE
 from medcls.models.saved import load_model, model_folder
 from medcls.progress import progress
@@ -29,9 +30,10 @@ def export_model(
 
     `texts` is a file of real texts, read with `options`; by default, the run's `predictions.jsonl`.
     """
-    model, out = user_path(model), user_path(out).absolute()
+    model, out = user_path(model), user_path(out)
     manifest = Manifest.read(model_folder(model))
-    _check_request(model, manifest, out, format, int8)
+    _check_request(model, manifest, format, int8)
+    check_vacant(out)
     file = run_predictions(model) if texts is None else user_path(texts)
     documents = read_texts(file, options, manifest, int8)
     with progress("Exporting", 2) as report, atomic(out) as scratch:
@@ -46,7 +48,7 @@ def export_model(
     return agreement
 
 
-def _check_request(model: Path, manifest: Manifest, out: Path, format: str, int8: bool) -> None:
+def _check_request(model: Path, manifest: Manifest, format: str, int8: bool) -> None:
     if format not in ("onnx", "paddle"):
         raise MedclsError(f"The format is onnx or paddle, not {format}.")
     if int8 and format == "paddle":
@@ -58,8 +60,6 @@ def _check_request(model: Path, manifest: Manifest, out: Path, format: str, int8
             f"{model} is of the kind {manifest.kind}, and only models with a backbone can be exported. "
             "Use its folder as it is."
         )
-    if out.is_symlink() or (out.exists() and (not out.is_dir() or any(out.iterdir()))):
-        raise MedclsError(f"{out} exists. Export to a new folder, or delete that one.")
 
 
 def _write(source: Model, folder: Path, format: str, int8: bool, documents: list[Document]) -> list[Document]:

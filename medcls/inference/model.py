@@ -1,5 +1,6 @@
 """A trained model of any kind: documents in, predictions out."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from medcls.inference.decoding import chain_scores, softmax
 from medcls.inference.manifest import Manifest
 from medcls.prompts.packing import offsets
 
-SEGMENTS_AT_ONCE = 4096
+SEGMENTS_AT_FIRST, SEGMENTS_AT_ONCE = 16, 4096
 
 
 class Scorer(Protocol):
@@ -55,22 +56,32 @@ class Model:
             yield Prediction(document, tuple(labels[start:stop]), tuple(scores[start:stop]))
 
     def save(self, folder: Path) -> None:
-        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-            raise MedclsError(f"{folder} exists and is not empty. Save to a new folder, or delete that one.")
+        check_vacant(folder)
         with atomic(folder) as scratch:
             scratch.mkdir()
             self.scorer.save(scratch)
             self.manifest.write(scratch)
 
 
-def chunks(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    chunk, size = [], 0
+def check_vacant(folder: Path) -> None:
+    """A model is written beside `folder` and then takes its place, which not every empty folder allows."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise MedclsError(f"{folder} exists and is not empty. Name a new folder, or delete that one.")
+    if folder.is_symlink() or os.path.ismount(folder) or (folder.exists() and folder.samefile(".")):
+        raise MedclsError(
+            f"{folder} is a link, a mount point or the working directory. Name a new folder inside it."
+        )
+
+
+def chunks(documents: Iterable[Document], *, growing: bool = False) -> Iterator[list[Document]]:
+    """`growing` chunks start small, so that the first answers come at once."""
+    chunk, size, limit = [], 0, SEGMENTS_AT_FIRST if growing else SEGMENTS_AT_ONCE
     for document in documents:
         chunk.append(document)
         size += len(document.segments) or 1
-        if size >= SEGMENTS_AT_ONCE:
+        if size >= (limit := min(limit, SEGMENTS_AT_ONCE)):
             yield chunk
-            chunk, size = [], 0
+            chunk, size, limit = [], 0, 4 * limit
     if chunk:
         yield chunk
 

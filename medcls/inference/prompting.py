@@ -26,6 +26,7 @@ class PromptScorer:
     batch_tokens: int
     threads = 1  # how many batches may be scored at once
     trimmed = 0
+    warned = False  # once is enough: a server scores hundreds of batches a second
 
     def score_batch(self, batch: Batch) -> np.ndarray:
         """[slots, labels]"""
@@ -34,7 +35,8 @@ class PromptScorer:
     def scores(self, documents: Sequence[Document]) -> np.ndarray:
         prompts = Prompts(self.prompter, documents)
         self.trimmed += prompts.trimmed
-        if (share := prompts.unknown_share) > MOST_UNKNOWN:
+        if not self.warned and (share := prompts.unknown_share) > MOST_UNKNOWN:
+            self.warned = True
             logger.warning("%.0f%% of these texts' tokens are unknown to the model.", 100 * share)
         return score_prompts(prompts, self.score_batch, self.label_count, self.batch_tokens, self.threads)
 

@@ -13,7 +13,7 @@ from medcls.data.formats import open_source
 from medcls.data.spreadsheets import write_table
 from medcls.errors import MedclsError
 from medcls.files import atomic
-from medcls.inference.decoding import fit_temperature, log_softmax
+from medcls.inference.decoding import fit_temperature, softmax
 from medcls.inference.model import label_indices
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -74,7 +74,7 @@ def find_suspects(documents: Sequence[Document], seed: int = 0) -> list[Suspect]
     truth, scores = label_indices(documents, labels), out_of_fold_scores(documents, labels, seed)
     rows = np.flatnonzero(np.isin(truth, [labels.index(label) for label in judged]))
     truth, scores = truth[rows], scores[rows]
-    probabilities = np.exp(log_softmax(scores / fit_temperature(scores, truth)))
+    probabilities = softmax(scores / fit_temperature(scores, truth))
     given = probabilities[np.arange(len(rows)), truth]
     segments = [(document, segment) for document in documents for segment in range(len(document.segments))]
     suspects = []

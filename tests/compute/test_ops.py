@@ -132,3 +132,14 @@ assert settings() == before
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_a_short_batch_looks_up_the_same_places_as_training_does():
+    ops = Ops()
+    with ops.session():
+        sizes = {"word_embeddings": 9, "position_embeddings": 16, "token_type_embeddings": 2}
+        tables = paddle.nn.LayerDict({name: paddle.nn.Embedding(size, 4) for name, size in sizes.items()})
+        ids = paddle.to_tensor([0, 1, 2, 0, 1])
+        in_training = ops.look_up(tables, ids, ids)[1].numpy()
+        with paddle.no_grad():
+            assert np.array_equal(ops.look_up(tables, ids, ids)[1].numpy(), in_training)

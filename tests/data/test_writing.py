@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 from dataclasses import replace
 
@@ -99,3 +100,16 @@ def test_an_unknown_suffix_is_refused_before_any_work(tmp_path):
 def test_the_submission_is_the_test_file_with_labels(tmp_path):
     write_submission([QUERY], tmp_path / "a.json")
     assert json.loads((tmp_path / "a.json").read_bytes()) == [{"id": "s1", "query": " 头痛", "label": "a"}]
+
+
+def test_the_first_answer_reaches_stdout_before_the_second_is_made(monkeypatch):
+    pipe = io.BytesIO()
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BufferedWriter(pipe)))
+
+    def predictions():
+        yield QUERY
+        assert json.loads(pipe.getvalue()) == as_record(QUERY)
+        yield EMPTY
+
+    write_predictions(predictions(), None)
+    assert len(pipe.getvalue().splitlines()) == 2
