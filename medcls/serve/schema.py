@@ -1,7 +1,7 @@
 """What `POST /predict` takes and gives. No message made here quotes the request."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from fastapi import HTTPException
@@ -18,7 +18,7 @@ from medcls.serve.limits import Limits
 class Question(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    texts: list[str | list[str] | None] = Field(
+    texts: list[str | Annotated[list[str], Field(fail_fast=True)] | None] = Field(
         description="Queries, or abstracts. An abstract is one string, or a list of its sentences.",
         fail_fast=True,
     )

@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from pydantic import ValidationError
 
 from medcls.models.saved import load_model
-from medcls.serve.schema import Answer
+from medcls.serve.schema import Answer, Question
 
 SAVED = Path(__file__).parents[1] / "saved_models"
 JSON = {"Content-Type": "application/json"}
@@ -164,3 +165,9 @@ def test_describes_itself(served):
     assert predict["requestBody"]["content"]["application/json"]["schema"]["required"] == ["texts"]
     assert "7 texts" in predict["responses"]["413"]["description"]
     assert client.get("/docs").status_code == client.get("/redoc").status_code == 404
+
+
+def test_a_list_of_wrong_sentences_is_refused_at_the_first():
+    with pytest.raises(ValidationError) as refusal:
+        Question.model_validate_json(json.dumps({"texts": [[0] * 1000]}))
+    assert refusal.value.error_count() == 2  # it is not a string, and its first item is not one
