@@ -111,7 +111,8 @@ def _score_key(data: DataSettings, file: Path, titles: Path | None) -> str:
 
 def _trained_pmids(recipe: Recipe) -> set[str]:
     """Two corpora can share an article. The whole training file counts, so every size has the same test."""
-    whole = load_data(recipe.data.model_copy(update={"fraction": None, "shots": None}), recipe.seed)
+    unsampled = recipe.data.model_copy(update={"fraction": None, "shots": None, "unlabelled": None})
+    whole = load_data(unsampled, recipe.seed)
     return {_pmid(document) for document in (*whole.train, *whole.dev)} - {""}
 
 

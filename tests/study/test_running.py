@@ -131,3 +131,10 @@ def test_a_model_stays_kept_although_a_test_file_was_broken(write_study, table, 
     assert run_study(study, keep_models=True).failures
     test.write_bytes(table.read_bytes())
     assert run_study(study).results and any((study.cells[0].folder / "model").iterdir())
+
+
+def test_a_run_that_learns_from_the_unsampled_rest_is_scored_on_other_tests(write_study, table):
+    study = write_study(axes={"seed": [1]}, tests={"clinic": {"data.test": str(table)}})
+    settings = {"data.shots": 4, "data.unlabelled": "rest", "teaching.members": 1}
+    results = run_study(load_study(study, settings))
+    assert not results.failures and len(results.results) == 1
