@@ -25,7 +25,7 @@ WATCHED = (
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
     [
-        *("pytest", "unittest.mock", "medcls.cli", "medcls.runs.results", "medcls.runs.labelling"),
+        *("pytest", "unittest.mock", "medcls.cli", "medcls.runs.results", "medcls.labelling"),
         *("medcls.study", "medcls.study.figures", "medcls.pubmed.builder", "medcls.models.tfidf"),
         *("medcls.metrics", "matplotlib.figure", "matplotlib.backends.backend_svg", "sklearn.metrics"),
     ]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from medcls.inference import Model, model
-from medcls.runs.label_ledger import open_ledger
+from medcls.labelling.ledger import open_ledger
 
 SAVED = Path(__file__).parents[1] / "saved_models"
 QUERIES = SAVED / "v1_queries"
@@ -221,6 +221,19 @@ def test_a_job_on_ray_survives_the_death_of_a_worker(cluster, predict, tmp_path)
 
 
 def test_labelling_itself_imports_nothing_slow():
-    script = "import sys, medcls.runs.labelling, medcls.report.prediction_page; print(*sys.modules)"
+    script = "import sys, medcls.labelling, medcls.report.prediction_page; print(*sys.modules)"
     modules = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert not modules & {"paddle", "sklearn", "scipy", "pandas", "matplotlib", "ray"}
+
+
+def test_the_first_chunk_is_small(predict, tmp_path, monkeypatch):
+    sizes, real = [], Model.predict
+    monkeypatch.setattr(Model, "predict", lambda self, chunk: sizes.append(len(chunk)) or real(self, chunk))
+    assert len(predict(write_queries(tmp_path / "q.csv", 100))[1].splitlines()) == 100
+    assert sizes == [16, 64, 20]
+
+
+@pytest.mark.parametrize("name", ["v1_tfidf", "v2_onnx"])
+def test_a_model_for_the_cpu_is_not_sent_to_the_cards(cli, labelled, tmp_path, monkeypatch, name):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
+    assert cli("predict", SAVED / name, write_queries(tmp_path / "q.csv", 3))[0] == 0 and len(labelled) == 3

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 from medcls.data import Document, Prediction, ReadOptions, read
 from medcls.errors import MedclsError
 from medcls.files import NO_ROOM, checksum
-from medcls.inference import Model
+from medcls.inference import Manifest, Model
 from medcls.inference.model import chunks
+from medcls.labelling.ledger import Journal, Ledger, digest
 from medcls.models.saved import load_model, model_folder
 from medcls.progress import Update
-from medcls.runs.label_ledger import Journal, Ledger, digest
 from medcls.workers import Failure, Pool, Ticket
 
 logger = logging.getLogger(__name__)
@@ -37,6 +37,11 @@ class SavedModel:
 
     def __call__(self, job: Callable[[Model], Any]) -> Any:
         return job(self._loaded)
+
+    def wants_gpu(self) -> bool:
+        """A worker that is given a card gets a single core, which would starve a model that runs on a CPU."""
+        manifest = Manifest.read(model_folder(self.path))
+        return self.device != "cpu" and manifest.kind != "tfidf" and manifest.export in (None, "paddle")
 
     def fingerprint(self) -> str:
         files = [file for file in sorted(model_folder(self.path).glob("[!.]*")) if file.is_file()]
@@ -85,7 +90,7 @@ class Stream:
         yield _Chunk(source, Answer((), (), 0))  # so that an empty file has its turn too
         try:
             journal = self.ledger.journal(source) if self.ledger else None
-            for documents in chunks(read(source, self.options, abstracts=self.abstracts)):
+            for documents in chunks(read(source, self.options, abstracts=self.abstracts), growing=True):
                 if source in self.broken:
                     return
                 yield self._ask(source, documents, journal)

@@ -11,10 +11,10 @@ from medcls.data.options import DEFAULTS
 from medcls.data.streams import codec
 from medcls.errors import MedclsError
 from medcls.files import DiskFull, writing
+from medcls.labelling.ledger import Ledger, digest, open_ledger
+from medcls.labelling.paths import LEDGER, PAGES, Paths, plan_paths
+from medcls.labelling.stream import SavedModel, Stream
 from medcls.progress import progress
-from medcls.runs.label_ledger import Ledger, digest, open_ledger
-from medcls.runs.label_paths import LEDGER, PAGES, Paths, plan_paths
-from medcls.runs.label_stream import SavedModel, Stream
 from medcls.workers import open_pool
 
 logger = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def label_files(
             logger.info("%s of %s files are already in %s.", f"{finished:,}", f"{len(paths.inputs):,}", out)
         if not sources:
             return
-        pool = stack.enter_context(open_pool(model, gpu=model.device != "cpu", ray=ray))
+        pool = stack.enter_context(open_pool(model, gpu=model.wants_gpu(), ray=ray))
         stream = Stream(pool, options, ledger, stack.enter_context(progress("Labelling")))
         if not (out and ledger):
             write_predictions(_joined(stream, sources), None)
