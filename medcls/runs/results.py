@@ -1,6 +1,7 @@
 """What a run leaves beside its model: predictions, a report and metrics."""
 
 import json
+import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ from medcls.training.fitting import fit
 from medcls.training.plan import Plan
 from medcls.training.stages import Stage
 
+logger = logging.getLogger(__name__)
+
 NOTES = {
     "dev": "These scores come from the dev file, which also chose the checkpoint and the temperature.",
     "held-out": "These scores come from rows held out of the training file, and so never trained on.",
@@ -35,6 +38,7 @@ def write_results(
         scored.metrics["baseline"] = _baseline(plan, data, stage)
     write_predictions(model.decide(data.reported, probabilities), folder / "predictions.jsonl")
     if data.submission and data.files.submission:
+        logger.info("Labelling %s records for %s.", f"{len(data.submission):,}", data.files.submission.name)
         write_submission(model.predict(data.submission), folder / data.files.submission.name)
     history, known = json.loads((folder / "history.json").read_bytes()), scored.truth >= 0
     texts = [text for document in data.reported for text in document.segments]

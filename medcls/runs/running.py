@@ -64,6 +64,7 @@ def _run(recipe: Recipe) -> dict[str, Any]:
                 model, history = load_model(folder, recipe.device, recipe.precision), None
             else:
                 model, history = fit(plan, stage)
+            logger.info("Scoring %s records.", f"{len(data.reported):,}")
             probabilities, temperature = reported_probabilities(model, data, crossed)
             if history:
                 write_json(folder / "history.json", vars(history))

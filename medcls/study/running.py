@@ -8,6 +8,7 @@ from medcls.report.study_report import markdown, write_study_report
 from medcls.runs.folder import claim, write_json
 from medcls.study import tables
 from medcls.study.cell import Finished, run_cell
+from medcls.study.comparisons import comparisons
 from medcls.study.grid import Study
 from medcls.study.results import Result, collect
 from medcls.workers import Failure, run_jobs
@@ -42,7 +43,7 @@ def _report(study: Study, results: list[Result], failures: dict[str, str]) -> st
     from medcls.study import figures  # matplotlib is slow to import
 
     scores = tables.scores(study, results)
-    shown = [scores, *tables.comparisons(study, results)]
+    shown = [scores, *comparisons(study, results)]
     shown += [tables.classes(study, results)] if study.file.per_class else []
     backbones = dict.fromkeys(filter(None, (result.metrics["backbone"] for result in results)))
     facts = {
