@@ -106,6 +106,7 @@ class Recipe(Settings):
     label_phrases: dict[str, Phrases] = {}
     label_shares: dict[str, Annotated[float, Field(gt=0, lt=1)]] = {}
     max_length: PositiveInt | None = None
+    prior_correction: Annotated[float, Field(ge=0, le=1)] = 0.0
     transitions: NonNegativeFloat | None = None
     teacher: Annotated[list[File], BeforeValidator(_listed)] = []
     small_data: bool = False

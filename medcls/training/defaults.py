@@ -38,6 +38,7 @@ ENCODER_KEYS = (
     "layers",
     "template",
     "label_words",
+    "prior_correction",
     "transitions",
     "freeze",
     "drop_sentences",

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from medcls.compute import paddle
-from medcls.data import Document
 from medcls.errors import MedclsError
 from medcls.inference import Model
 from medcls.inference.model import label_indices
@@ -17,7 +16,7 @@ from medcls.models.encoder import Inputs, embed, transform
 from medcls.models.prompt_model import PromptModel
 from medcls.prompts.encoding import Prompts
 from medcls.prompts.packing import Prompt, pack
-from medcls.recipe import TrainSettings
+from medcls.training.plan import Plan
 from medcls.training.shortcuts import LARGEST_CACHE, FrozenOutputs, RowsInUse
 from medcls.training.task import with_a_label
 
@@ -39,14 +38,9 @@ class TrainingBatch(NamedTuple):
 
 
 class PromptTask:
-    def __init__(
-        self,
-        model: Model,
-        network: PromptModel,
-        documents: Sequence[Document],
-        settings: TrainSettings,
-        soft_labels: np.ndarray | None = None,
-    ) -> None:
+    def __init__(self, model: Model, network: PromptModel, plan: Plan) -> None:
+        documents, settings, soft_labels = plan.train, plan.recipe.train, plan.soft_labels
+        self.prior_correction = plan.recipe.prior_correction
         self.model, self.network, self.settings, self.ops = model, network, settings, network.ops
         self.prompts = Prompts(network.prompter, documents)
         self.targets = label_indices(documents, model.manifest.labels)
@@ -125,6 +119,10 @@ class PromptTask:
         return (scores.logsumexp(1) - wanted).sum()  # cross-entropy
 
     def finish(self) -> None:
+        if self.prior_correction:  # favours rare labels, which macro-F1 rewards
+            counts = np.bincount(self.targets[self.targets >= 0], minlength=self.network.label_count)
+            bias = self.network.head.bias
+            bias.set_value((bias.numpy() - self.prior_correction * np.log(counts.clip(1))).astype(np.float32))
         embeddings = self.network.body.embeddings
         self.network.head.fold(embeddings.word_embeddings)
         if isinstance(embeddings.word_embeddings, RowsInUse):

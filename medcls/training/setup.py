@@ -52,7 +52,7 @@ def prompt_task(plan: Plan, ops: Ops) -> PromptTask:
         prompt=spec,
         recipe=recipe.portable(),
     )
-    task = PromptTask(Model(manifest, network), network, plan.train, recipe.train, plan.soft_labels)
+    task = PromptTask(Model(manifest, network), network, plan)
     if wordless.any():
         names = [label for label, missing in zip(labels, wordless, strict=True) if missing]
         shown = ", ".join(names[:5]) + (", …" if len(names) > 5 else "")

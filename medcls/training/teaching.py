@@ -39,7 +39,9 @@ def taught(plan: Plan, stage: Stage, train: Train) -> Plan:
 
     makers = [partial(load, folder) for folder in recipe.teacher]
     for member in range(settings.members):
-        makers.append(partial(train, plan.with_settings(seed=_member_seed(recipe.seed, member))))
+        makers.append(
+            partial(train, plan.with_settings(seed=_member_seed(recipe.seed, member), prior_correction=0))
+        )
     opinions = []
     for number, make in enumerate(makers, 1):
         logger.info("Teacher %d of %d.", number, len(makers))

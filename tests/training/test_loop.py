@@ -172,3 +172,15 @@ def test_two_processes_train_the_model_that_one_does_with_the_doubled_batch(chec
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
+
+
+def test_prior_correction_divides_by_a_power_of_each_labels_count(checkpoint, queries):
+    texts, labels = (column[:30] + column[30::3] for column in queries)  # the first label four times as often
+    plain, corrected = (
+        medcls.Classifier(checkpoint(), epochs=1, settings={"small_data": False, "prior_correction": power})
+        .fit(texts, labels)
+        .predict_proba(texts)
+        for power in (0, 0.5)
+    )
+    expected = plain / np.sqrt(np.unique(labels, return_counts=True)[1])
+    assert np.allclose(corrected, expected / expected.sum(1, keepdims=True), atol=1e-5)
