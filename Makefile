@@ -3,14 +3,18 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # cu126 still has kernels for the V100; CUDA 13 does not.
 CUDA ?= cu126
+EXTRAS ?= dev
+# These tests run alone, on every core. The rest run two files at a time, on one thread each.
+THREADED := compute or thread
+PYTEST := $(BIN)/pytest -q --hypothesis-profile ci
 
 .PHONY: setup setup-gpu demo demo-abstracts test
 
-setup: $(VENV)/.installed
+setup: $(VENV)/.installed-$(EXTRAS)
 
-$(VENV)/.installed: pyproject.toml setup.py
+$(VENV)/.installed-$(EXTRAS): pyproject.toml setup.py
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'
 	touch $@
 
 # The two builds of Paddle share a folder, so the GPU one is fetched first and the CPU one leaves before it goes in.
@@ -19,7 +23,7 @@ setup-gpu: setup
 		--index-url https://www.paddlepaddle.org.cn/packages/stable/$(CUDA)/
 	$(BIN)/python -m pip uninstall --yes paddlepaddle paddlepaddle-gpu
 	$(BIN)/python -m pip install --no-index --find-links $(VENV)/wheels paddlepaddle-gpu==3.3.1
-	$(BIN)/python -m pip install --quiet --editable '.[dev,gpu]'
+	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS),gpu]'
 	rm -r $(VENV)/wheels
 
 demo: setup
@@ -35,4 +39,5 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q
+	$(PYTEST) -k '$(THREADED)'
+	OMP_NUM_THREADS=1 $(PYTEST) -k 'not ($(THREADED))' -n 2 --dist loadfile

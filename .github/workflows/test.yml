@@ -27,4 +27,4 @@ jobs:
           cache-dependency-path: |
             pyproject.toml
             setup.py
-      - run: make test
+      - run: make test EXTRAS=dev,ray
