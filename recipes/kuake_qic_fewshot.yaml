@@ -11,7 +11,7 @@ train:
   lr: 1e-4
   freeze: 6
 teaching:
-  members: 3
+  members: 2
   tfidf: 0.5
   temperature: 1
   epochs: 1

@@ -18,7 +18,7 @@ PACKAGE = f"{Path(medcls.__file__).parent}{os.sep}"
 WATCHED = (
     *("files.py", "inference/model.py", "models/weights.py", "data/writing.py", "report/page.py"),
     *("training/loop.py", "training/checkpoints.py", "training/stages.py"),
-    *("runs/running.py", "runs/results.py", "runs/label", "study/cell.py", "study/running.py"),
+    *("runs/running.py", "runs/results.py", "labelling/", "study/cell.py", "study/running.py"),
     *("report/study_report.py", "pubmed/builder.py", "pubmed/store.py", "pubmed/writing.py"),
 )
 # One process imports these, computes nothing, and forks every attempt.

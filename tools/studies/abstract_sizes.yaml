@@ -17,5 +17,6 @@ axes:
     joint: {recipe: pubmed_rct_joint, train.epochs: 10}
     hsln: {recipe: pubmed_rct_hsln, train: {batch_size: 4, patience: null}}
     tfidf: {recipe: pubmed_rct_hsln, head: tfidf, train.patience: null}
-  data.fraction: [0.01, 0.04]
+  data.fraction: [0.01, 0.03]
 metric: weighted_f1
+compare: method
