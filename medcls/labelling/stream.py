@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 from medcls.data import Document, Prediction, ReadOptions, read
 from medcls.errors import MedclsError
-from medcls.files import NO_ROOM, checksum
+from medcls.files import NO_ROOM
 from medcls.inference import Manifest, Model
 from medcls.inference.model import chunks
 from medcls.labelling.ledger import Journal, Ledger, digest
-from medcls.models.saved import load_model, model_folder
+from medcls.models.saved import load_model, model_checksums, model_folder
 from medcls.progress import Update
 from medcls.workers import Failure, Pool, Ticket
 
@@ -44,8 +44,7 @@ class SavedModel:
         return self.device != "cpu" and manifest.kind != "tfidf" and manifest.export in (None, "paddle")
 
     def fingerprint(self) -> str:
-        files = [file for file in sorted(model_folder(self.path).glob("[!.]*")) if file.is_file()]
-        return digest(*map(checksum, files), self.device, self.precision)
+        return digest(*model_checksums(self.path), self.device, self.precision)
 
 
 class Answer(NamedTuple):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from medcls.errors import MedclsError
+from medcls.files import checksum
 from medcls.inference import Manifest, Model, Scorer
 from medcls.inference.manifest import FILE_NAME
 from medcls.inference.prompting import TOKENIZER_FILE
@@ -20,6 +21,11 @@ def model_folder(path: Path) -> Path:
             )
         raise MedclsError(f"{path} holds no model: give a folder that `medcls run` or `save` wrote.")
     return folder
+
+
+def model_checksums(path: Path) -> list[str]:
+    """They tell one model from another, wherever it lies."""
+    return [checksum(file) for file in sorted(model_folder(path).glob("[!.]*")) if file.is_file()]
 
 
 def load_model(path: Path, device: str = "auto", precision: str = "auto") -> Model:

@@ -9,7 +9,7 @@ from typing import Any
 
 from medcls.errors import MedclsError
 from medcls.files import checksum, remove
-from medcls.models.saved import load_model, model_folder
+from medcls.models.saved import load_model, model_checksums
 from medcls.recipe import REST, Recipe, dump_recipe, load_recipe
 from medcls.runs.folder import claim, write_json, write_text
 from medcls.runs.splits import RunData, load_data
@@ -86,12 +86,6 @@ def _identity(plan: Plan, data: RunData, processes: int) -> dict[str, Any]:
     files["vectors"] = recipe.hsln.vectors and checksum(recipe.hsln.vectors)
     if recipe.data.unlabelled and recipe.data.unlabelled != REST:
         files["unlabelled"] = checksum(recipe.data.unlabelled)
-    teachers = [
-        checksum(file)
-        for teacher in recipe.teacher
-        for file in sorted(model_folder(teacher).iterdir())
-        if file.is_file()
-    ]
     settings = recipe.data.model_dump(mode="json", exclude={"name", "dir"}, exclude_defaults=True)
     # Without defaults, so that a key which a later release adds does not make an old folder another run's.
     shape = recipe.portable(exclude_defaults=True)
@@ -99,6 +93,6 @@ def _identity(plan: Plan, data: RunData, processes: int) -> dict[str, Any]:
     return shape | {
         "backbone": backbone,
         "data": settings | files | {"folds": data.folds},
-        "teacher": teachers or None,
+        "teacher": [model_checksums(teacher) for teacher in recipe.teacher] or None,
         "processes": processes,
     }
