@@ -19,7 +19,13 @@ ROLES = {
 
 
 def write_cblue(folder, task, recipe, queries):
-    names = dict(zip(sorted(set(queries[1])), [*recipe.label_words, *sorted(set(queries[1]))], strict=False))
+    names = dict(
+        zip(
+            sorted(set(queries[1])),
+            [*(recipe.label_words if task == "CHIP-CTC" else ()), *sorted(set(queries[1]))],
+            strict=False,
+        )
+    )
     key = "query" if task == "KUAKE-QIC" else "text"
     rows = [
         {"id": f"s{n}", key: text, "label": names[label]}
@@ -55,10 +61,20 @@ def test_the_recipe_runs_and_learns(name, checkpoint, queries, tmp_path):
         settings["train.freeze"] = recipe.train.freeze and 1
     if recipe.label_shares:
         settings |= {"label_shares": {"治疗方案": 0.33}, "label_phrases": {"治疗方案": "吃药"}}
+        settings["label_words"] = None
     if task := dataset.cblue_task:
         write_cblue(tmp_path, task, recipe, queries)
     elif not dataset.shipped:
         write_abstracts(tmp_path)
+    if recipe.teacher:
+        teaching = {
+            "head": "tfidf",
+            "data.name": recipe.data.name,
+            "data.dir": tmp_path,
+            "out": tmp_path / "t",
+        }
+        medcls.run("own_data", teaching)
+        settings["teacher"] = tmp_path / "t"
     metrics = medcls.run(name, settings | ({} if dataset.shipped else {"data.dir": tmp_path}))
 
     losses = json.loads((tmp_path / "run" / "history.json").read_text())["losses"]
