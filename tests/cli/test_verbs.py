@@ -44,7 +44,7 @@ def test_the_script_puts_results_on_stdout_and_no_framework_noise_anywhere(check
     ]
     done = subprocess.run([*command, "train.max_steps=2"], capture_output=True, text=True, cwd=tmp_path)
     assert done.stdout.startswith("accuracy 0.")
-    assert [line.split()[0] for line in done.stderr.splitlines()] == ["Using", "Training", "The"]
+    assert [line.split()[0] for line in done.stderr.splitlines()] == ["Using", "Training", "Scoring", "The"]
     assert (tmp_path / "runs" / "demo" / "report.html").exists()
 
 

@@ -106,7 +106,7 @@ def test_a_folder_with_other_things_in_it_is_left_alone(cli, write_study, tmp_pa
 def test_the_papers_figure_is_marked_only_when_something_differs(
     write_study, data_root, size, overrides, marks
 ):
-    axes = {"task": {"QIC": {"data.name": "kuake_qic", "data.train": None}}}
+    axes = {"task": {"QIC": {"data.name": "kuake_qic", "data.train": None, "data.holdout": None}}}
     path = write_study(axes=axes, paper={"test_sizes": {"kuake_qic": size}, "scores": [0.5]})
     assert f"| 0.5000{marks} |" in run_study(load_study(path, {"data.dir": data_root, **overrides})).summary
 
