@@ -8,6 +8,7 @@ from tokenizers import Tokenizer
 
 from medcls.data import Document
 from medcls.data.abstracts import canonical
+from medcls.data.folds import segment_owners
 from medcls.errors import MedclsError
 from medcls.prompts.packing import Prompt, offsets
 from medcls.prompts.template import CONTEXTS, Template
@@ -65,7 +66,7 @@ class Prompts:
         self.prompter = prompter
         counts = [len(document.segments) for document in documents]
         self.document_starts = offsets(counts)
-        self.owner = np.repeat(np.arange(len(documents)), counts)  # [segments], each one's document
+        self.owner = segment_owners(documents)
         # Each document is stored as its title, then its segments, so that every context is one slice.
         self.tokens, self.bounds = prompter.tokenise(self._texts(documents))
         self.pieces = np.arange(len(self.owner)) + self.owner + 1  # [segments], indices into `bounds`

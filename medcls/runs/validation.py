@@ -50,9 +50,8 @@ def reported_probabilities(
     under the other half's temperature, so that no row helps its own score.
     """
     own = model.manifest.temperature
-    scores = model.scores(
-        data.reported
-    )  # even where the folds' scores are reported, this counts trimmed texts
+    # Even where the folds' scores are reported, this pass counts the trimmed texts.
+    scores = model.scores(data.reported)
     scores = scores if crossed is None else crossed
     truth = label_indices(data.reported, model.manifest.labels)
     odd, known = segment_owners(data.reported) % 2 == 1, truth >= 0
