@@ -4,10 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+# What a prediction can say of a segment besides its label.
+CUT = "cut"  # only part of it, or of its context, was read
+UNREADABLE = "unreadable"  # the model knows too little of its script to give a label
+
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """A query, which has one segment, or an abstract, which has one a sentence."""
+    """A text, which has one segment, or an abstract, which has one a sentence."""
 
     id: str
     segments: tuple[str, ...]  # empty when the record has no text
@@ -19,6 +23,20 @@ class Document:
     doi: str = ""
     columns: Mapping[str, Any] = field(default_factory=dict)  # the input row, which table output repeats
     origin: str = ""  # "train.csv, row 7", for messages
+    # With several text columns: each one's text by its name, in order. `join_fields` gives the segment.
+    fields: Mapping[str, str] = field(default_factory=dict)
+    several_labels: bool = False  # then `labels` is all of the text's labels, sorted, and may be empty
+    group: str = ""  # documents that share one stay on one side of every split
+    weight: float = 1.0  # in the loss
+
+    @property
+    def is_labelled(self) -> bool:
+        return self.several_labels or any(self.labels)
+
+
+def join_fields(fields: Mapping[str, str]) -> tuple[str, ...]:
+    """The `segments` of a document with these text columns."""
+    return (text,) if (text := "\n".join(filter(None, fields.values()))) else ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,5 +44,9 @@ class Prediction:
     """A document with the label chosen for each of its segments, and that label's probability."""
 
     document: Document
-    labels: tuple[str, ...]
-    scores: tuple[float, ...]
+    labels: tuple[str | None, ...]  # None for a segment that is UNREADABLE
+    scores: tuple[float | None, ...]
+    notes: tuple[str, ...] = ()  # CUT, UNREADABLE or "" for each segment; empty when none has a note
+    # From a model of several labels a text: every label's probability, or nothing if the text is empty or
+    # unreadable. `labels` and `scores` are then those chosen, the likeliest first.
+    label_scores: Mapping[str, float] | None = None

@@ -13,6 +13,8 @@ class ReadOptions:
     id_column: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    group_column: str | None = None
+    label_separator: str | None = None
     # The training file's "text_column" and "label_column", which win wherever another file has them too.
     familiar: Mapping[str, str] = field(default_factory=dict)
 
