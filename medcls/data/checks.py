@@ -8,10 +8,11 @@ from statistics import median_low
 
 from medcls.data.columns import ABSTRACT, find
 from medcls.data.document import Document
-from medcls.data.formats import Source, open_source
+from medcls.data.formats import open_source
 from medcls.data.labels import count_labels, label_key, unify_labels
 from medcls.data.options import DEFAULTS, ReadOptions
 from medcls.data.records import as_abstract
+from medcls.data.sources import Source
 from medcls.errors import MedclsError
 
 RARE = 5  # a class with fewer examples can hardly be both learnt and measured

@@ -4,20 +4,18 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import chain, islice
 from pathlib import Path
 
-from medcls.data.columns import Columns, Labels, Row, choose_columns, count_words
+from medcls.data.columns import Labels, count_words
 from medcls.data.delimited import delimited_grid
 from medcls.data.document import Document
 from medcls.data.json_rows import json_rows
 from medcls.data.options import ReadOptions
 from medcls.data.plain import read_plain
 from medcls.data.rct import read_rct
-from medcls.data.records import row_document
+from medcls.data.sources import Source, table_source
 from medcls.data.streams import HEAD, codec, open_bytes, read_lines, wrong_encoding
-from medcls.data.tables import NAME_WORDS, SAMPLE_ROWS, TITLE_ROWS, named_rows, names_text
+from medcls.data.tables import NAME_WORDS, TITLE_ROWS, named_rows, names_text
 from medcls.data.workbook import workbook_grid
 from medcls.errors import MedclsError
 
@@ -45,15 +43,6 @@ UNREADABLE = {
 }
 
 
-@dataclass(frozen=True)
-class Source:
-    """An open file. Its documents are as the format gives them: neither split, joined nor checked."""
-
-    format: str
-    documents: Iterator[Document]
-    columns: Columns | None = None
-
-
 @contextmanager
 def open_source(path: Path, options: ReadOptions, *, abstracts: bool, labels: Labels) -> Iterator[Source]:
     """Open `path` in whichever format it has."""
@@ -70,9 +59,10 @@ def open_source(path: Path, options: ReadOptions, *, abstracts: bool, labels: La
         elif format_ == "JSON":
             rows = json_rows(text, name)
         else:
-            yield Source(format_, _documents(format_, stream, lines, name, abstracts))
+            documents = _documents(format_, stream, lines, name, abstracts)
+            yield Source(format_, documents, is_references=format_ in ("PubMed XML", "MEDLINE", "RIS"))
             return
-        yield _table_source(format_, rows, name, options, abstracts, labels)
+        yield table_source(format_, rows, name, options, abstracts, labels)
 
 
 def _format(path: Path, start: bytes, encoding: str, options: ReadOptions, labels: Labels) -> str:
@@ -114,22 +104,3 @@ def _documents(
 
         return read_ris(lines, name)
     return read_rct(lines, name) if format_ == "PubMed RCT" else read_plain(lines, name, abstracts=abstracts)
-
-
-def _table_source(
-    format_: str,
-    rows: Iterator[tuple[str, Row]],
-    name: str,
-    options: ReadOptions,
-    abstracts: bool,
-    labels: Labels,
-) -> Source:
-    # Labels are chosen from every row: the top of a file sorted by label shows only one.
-    head = list(islice(rows, SAMPLE_ROWS if labels == "ignored" else None))
-    if not head:
-        return Source(format_, iter(()))
-    sample = [row for _, row in head]
-    columns = choose_columns(sample, name, options, abstracts=abstracts, labels=labels)
-    numbered = enumerate(chain(head, rows), 1)
-    documents = (row_document(row, number, origin, columns) for number, (origin, row) in numbered)
-    return Source(format_, documents, columns)

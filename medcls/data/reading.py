@@ -31,7 +31,7 @@ def read_labelled(path: Path | str, options: ReadOptions = DEFAULTS) -> list[Doc
     """Every record of a file in which each text, or each sentence, has a label."""
     documents = []
     with open_source(Path(path), options, abstracts=False, labels="required") as source:
-        if source.format in ("PubMed XML", "MEDLINE", "RIS"):
+        if source.is_references:
             raise MedclsError(f"{path} is {source.format}, which has no labels. See `medcls corpus --help`.")
         for document in source.documents:
             if not document.segments:
