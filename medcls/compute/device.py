@@ -3,20 +3,15 @@
 import logging
 import os
 import sys
-from collections.abc import Sequence
 from functools import cache
 
+from medcls.compute.builds import check_card, install_gpu_build
 from medcls.compute.framework import paddle, processor_flags
 from medcls.compute.plain import PlainOps
 from medcls.errors import MedclsError
 from medcls.workers import installed_gpus, visible_gpus
 
 logger = logging.getLogger(__name__)
-
-INSTALL_GPU_BUILD = (
-    "run `make setup-gpu`, or `pip uninstall -y paddlepaddle && pip install paddlepaddle-gpu==3.3.1 "
-    "-i https://www.paddlepaddle.org.cn/packages/stable/cu126/`"
-)
 
 
 def choose_ops(device: str = "auto", precision: str = "auto") -> PlainOps:
@@ -31,22 +26,16 @@ def choose_ops(device: str = "auto", precision: str = "auto") -> PlainOps:
         check_card(capability, paddle.version.cuda_archs())
         return PlainOps(f"gpu:{card}", half_precision(capability) if precision == "auto" else precision)
     if device == "gpu":
-        raise MedclsError(f"Paddle sees no GPU. If this machine has an NVIDIA card, {INSTALL_GPU_BUILD}.")
+        raise MedclsError(f"Paddle sees no GPU. If this machine has an NVIDIA card, {install_gpu_build()}.")
     if device == "auto" and not paddle.is_compiled_with_cuda() and installed_gpus() and visible_gpus():
         logger.warning(
-            "There is an NVIDIA card, but this is Paddle's CPU build. To use it, %s.", INSTALL_GPU_BUILD
+            "There is an NVIDIA card, but this is Paddle's CPU build. To use it, %s.", install_gpu_build()
         )
     if precision == "auto" and _tuned_kernels_work():
         from medcls.compute.tuned.ops import TunedOps
 
         return TunedOps()
     return PlainOps()
-
-
-def check_card(capability: tuple[int, int], architectures: Sequence[int]) -> None:
-    """A build without kernels for the card would otherwise fail in its first operation, and obscurely."""
-    if min(architectures, default=0) > 10 * capability[0] + capability[1]:
-        raise MedclsError(f"This build of Paddle is too new for the card. For a V100, {INSTALL_GPU_BUILD}.")
 
 
 def half_precision(capability: tuple[int, int]) -> str:

@@ -6,11 +6,13 @@ import os
 import platform
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
+from medcls.compute.builds import warn_of_two_builds
 from medcls.inference.cores import thread_count
 
 
@@ -36,6 +38,7 @@ def quiet_import() -> Iterator[None]:
         logging.root.setLevel(level)
 
 
+warn_of_two_builds()  # first, since the mixture may not import
 with quiet_import():
     os.environ.pop("OMP_NUM_THREADS", None)  # Paddle prints advice against it; `thread_count` honours it
     os.environ.setdefault("GLOG_minloglevel", "2")
@@ -54,11 +57,26 @@ REPEATABLE_GPU_KERNELS = {"FLAGS_cudnn_deterministic": True, "FLAGS_embedding_de
 
 
 @cache
-def _keep_freed_memory(block: int, total: int) -> None:
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_THRESHOLD, block)
-        mallopt(M_TRIM_THRESHOLD, total)
+def _mallopt() -> Callable[[int, int], object]:
+    return ctypes.CDLL(None).mallopt if platform.libc_ver()[0] == "glibc" else lambda option, value: None
+
+
+class _Share(NamedTuple):
+    """What a process takes of the machine."""
+
+    threads: int
+    largest_block: int  # bytes; malloc maps a larger one afresh, and unmaps it when it is freed
+    most_kept: int  # bytes of freed memory
+
+    def take(self) -> None:
+        paddle.base.core.set_num_threads(self.threads)
+        _mallopt()(M_MMAP_THRESHOLD, self.largest_block)
+        _mallopt()(M_TRIM_THRESHOLD, self.most_kept)
+
+
+# Neither Paddle nor malloc tells its settings, so those of the open sessions are kept here, innermost last.
+# Under them lie Paddle's default, and where glibc's own thresholds settle after large frees.
+_shares = [_Share(1, 2**25, 2**26)]
 
 
 @contextmanager
@@ -68,11 +86,11 @@ def whole_machine(gpu: bool = False) -> Iterator[None]:
     wanted = {name: value for name, value in wanted.items() if paddle.base.core.globals().is_public(name)}
     flags = paddle.get_flags(list(wanted))
     paddle.set_flags(wanted)
-    paddle.base.core.set_num_threads(thread_count())
-    _keep_freed_memory(2**30, 2**31 - 1)
+    _shares.append(_Share(thread_count(), 2**30, 2**31 - 1))
     try:
+        _shares[-1].take()
         yield
     finally:
-        _keep_freed_memory(2**25, 2**26)  # where glibc's own thresholds settle after large frees
-        paddle.base.core.set_num_threads(1)  # Paddle's default
+        _shares.pop()
+        _shares[-1].take()
         paddle.set_flags(flags)

@@ -92,13 +92,23 @@ class PlainOps:
     def look_up(
         self, tables: paddle.nn.Layer, tokens: paddle.Tensor, positions: paddle.Tensor
     ) -> tuple[paddle.Tensor, paddle.Tensor]:
-        """The vector of each token, and that of its place in a sequence of one segment type."""
+        """The vector of each token, and that of its place and segment type.
+
+        Position p stands for the place `p % len(places)` in a segment of type `p // len(places)`.
+        """
         words = tables.word_embeddings(tokens)
-        places, segment = tables.position_embeddings.weight, tables.token_type_embeddings.weight[:1]
+        places, types = tables.position_embeddings.weight, tables.token_type_embeddings.weight
+        count, width = places.shape
         # A broadcast add is slow on a CPU, so it takes whichever is shorter: the batch or the table.
-        if paddle.in_dynamic_mode() and not paddle.is_grad_enabled() and len(positions) < len(places):
-            return words, F.embedding(positions, places) + segment
-        return words, F.embedding(positions, places + segment)
+        short = paddle.in_dynamic_mode() and not paddle.is_grad_enabled() and len(positions) < count
+        if types.shape[0] == 1:
+            segment = types[:1]
+            if short:
+                return words, F.embedding(positions, places) + segment
+            return words, F.embedding(positions, places + segment)
+        if short:
+            return words, F.embedding(positions % count, places) + F.embedding(positions // count, types)
+        return words, F.embedding(positions, (types.unsqueeze(1) + places).reshape([-1, width]))
 
     def take(self, x: paddle.Tensor, rows: paddle.Tensor) -> paddle.Tensor:
         return paddle.gather(x, rows)

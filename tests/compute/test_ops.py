@@ -134,12 +134,31 @@ assert settings() == before
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
-def test_a_short_batch_looks_up_the_same_places_as_training_does():
-    ops = Ops()
-    with ops.session():
-        sizes = {"word_embeddings": 9, "position_embeddings": 16, "token_type_embeddings": 2}
-        tables = paddle.nn.LayerDict({name: paddle.nn.Embedding(size, 4) for name, size in sizes.items()})
-        ids = paddle.to_tensor([0, 1, 2, 0, 1])
-        in_training = ops.look_up(tables, ids, ids)[1].numpy()
-        with paddle.no_grad():
-            assert np.array_equal(ops.look_up(tables, ids, ids)[1].numpy(), in_training)
+def embedding_tables(types):
+    sizes = {"word_embeddings": 9, "position_embeddings": 16, "token_type_embeddings": types}
+    return paddle.nn.LayerDict({name: paddle.nn.Embedding(size, 4) for name, size in sizes.items()})
+
+
+@pytest.mark.parametrize("training", [False, True])
+@pytest.mark.parametrize("types", [[0, 0, 0, 0, 0], [0, 0, 1, 1, 0]])
+def test_a_position_gives_its_place_and_its_segment_type(types, training):
+    tables, places = embedding_tables(max(types) + 1), np.array([0, 1, 2, 15, 15])
+    with paddle.set_grad_enabled(training):
+        found = Ops().look_up(tables, paddle.arange(5), paddle.to_tensor(places + 16 * np.array(types)))[1]
+    expected = (
+        tables.position_embeddings.weight.numpy()[places] + tables.token_type_embeddings.weight.numpy()[types]
+    )
+    assert np.array_equal(found.numpy(), expected)
+
+
+def test_two_segment_types_trace_to_operations_that_an_export_may_use():
+    from medcls.models.paddle_backend import ARITHMETIC
+
+    tables, ids = embedding_tables(2), paddle.static.InputSpec([None], "int64")
+
+    def look_up(ids):
+        return Ops().look_up(tables, ids, ids)
+
+    traced = paddle.jit.to_static(look_up, [ids], full_graph=True)
+    used = {op.name().split(".")[1] for op in traced.concrete_program.main_program.global_block().ops}
+    assert "reshape" in used and used - {"parameter", "shadow_output"} <= ARITHMETIC
