@@ -3,40 +3,48 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
 from medcls.data.document import Document
+from medcls.data.groups import groups_to_split
+from medcls.data.sampling import label_counts, rarest
 from medcls.errors import MedclsError
 
 
 def folds(documents: Sequence[Document], count: int, seed: int) -> list[list[int]]:
     """The indices of each fold's documents, ascending, with every label spread as evenly as it can be.
 
-    Identical texts share a fold. No fold is empty: with fewer than `count` different texts, there are fewer.
+    A group shares a fold. No fold is empty: with fewer than `count` groups, there are fewer.
     """
     if count < 2:
         raise MedclsError(f"Cross-validation needs at least 2 folds, not {count}.")
-    copies = defaultdict(list)
-    for index, document in enumerate(documents):
-        copies[document.segments].append(index)
-    groups = list(copies.values())
+    groups = groups_to_split(documents)
     random.Random(seed).shuffle(groups)
     groups.sort(key=len, reverse=True)  # the small ones come last, to even out the sizes
 
-    frequency = Counter(label for document in documents for label in set(document.labels))
-    strata = defaultdict(list)  # a group goes by its rarest label
+    frequency = label_counts(documents)
+    strata = defaultdict(list)
     for group in groups:
-        labels = {label for index in group for label in documents[index].labels if label is not None}
-        strata[min(((frequency[label], label) for label in labels), default=None)].append(group)
+        labels = label_counts(documents[index] for index in group)
+        stratum = rarest(labels, frequency)
+        if documents[group[0]].is_abstract or not labels:  # every abstract has the common labels
+            labels = Counter({stratum: len(group)})
+        strata[stratum].append((group, labels))
 
     members: list[list[int]] = [[] for _ in range(count)]
-    for stratum in strata.values():
-        dealt = [0] * count
-        for group in stratum:
-            _, _, fold = min(zip(dealt, map(len, members), range(count), strict=True))
-            dealt[fold] += len(group)
-            members[fold] += group
+    dealt: dict[str, list[int]] = defaultdict(lambda: [0] * count)  # a label's documents in each fold
+    for group, labels in chain.from_iterable(strata.values()):
+        # The fold where the group adds least to the sum of the squares of each label's shares.
+        pulls = [
+            (dealt[label], rows / max(frequency[label], 1) ** 2) for label, rows in sorted(labels.items())
+        ]
+        costs = [sum(held[fold] * pull for held, pull in pulls) for fold in range(count)]
+        _, _, fold = min(zip(costs, map(len, members), range(count), strict=True))
+        members[fold] += group
+        for label, rows in labels.items():
+            dealt[label][fold] += rows
     return [sorted(fold) for fold in members if fold]
 
 
