@@ -13,12 +13,15 @@ from medcls.data import as_record, unify_labels
 from medcls.data.labels import label_key
 from medcls.data.memory import label_name, labelled_documents, to_documents
 from medcls.errors import MedclsError
+from medcls.families.saved import load_model
 from medcls.files import user_path
+from medcls.fitting import ScoreCache, make_plan
+from medcls.fitting.fit import fit
 from medcls.inference import Model
-from medcls.models.saved import load_model
 from medcls.prompts.packing import offsets
 from medcls.recipe import Recipe, make_recipe
-from medcls.training.defaults import make_plan
+from medcls.training.distributed import Processes
+from medcls.training.plan import Splits
 
 Texts = Iterable[str | Sequence[str] | None]
 MODEL_KEYS = ("backbone", "head", "template", "label_words", "max_length", "seed")
@@ -75,17 +78,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise MedclsError("dev is a pair: dev=(texts, labels).")
         train, values = labelled_documents(texts, labels)
         more = list(to_documents(unlabelled, train[0].is_abstract))
-        plan = make_plan(recipe, unify_labels(train), labelled_documents(*dev)[0] if dev else [], (), more)
-
-        from medcls.compute import choose_ops
-        from medcls.training.fitting import fit
-        from medcls.training.stages import Stage
-
+        plan = make_plan(
+            recipe, Splits(unify_labels(train), labelled_documents(*dev)[0] if dev else [], (), more)
+        )
         with tempfile.TemporaryDirectory() as scratch:
-            ops = choose_ops(recipe.device, recipe.precision)
-            self.model_, _ = fit(plan, Stage(ops, Path(scratch) if dev else None))
+            self.model_, _, _ = fit(
+                plan, ScoreCache(Path(scratch) if dev else None, Processes(recipe.device))
+            )
         if not any(isinstance(value, str) for value in values.values()):
-            self.model_.manifest.classes = [values[label] for label in plan.labels]
+            self.model_.manifest.classes = [values[label] for label in plan.target.labels]
         return self
 
     @property

@@ -1,11 +1,9 @@
 """How good a model's probabilities are. `truth` holds label indices [n]; `probabilities` is [n, labels]."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
 
 CALIBRATION_BINS = 15
 DRAWS, TAIL = 2000, 0.025
@@ -14,6 +12,8 @@ WEIGHTS_AT_ONCE = 4_000_000
 
 def measure(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
     """The four headline scores. Macro-F1 averages over the labels that are true or predicted somewhere."""
+    from sklearn.metrics import accuracy_score, f1_score  # slow to import, and predicting needs none of it
+
     predicted = probabilities.argmax(axis=1)
     return {
         "accuracy": float(accuracy_score(truth, predicted)),
@@ -25,6 +25,8 @@ def measure(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
 
 def per_class(truth: np.ndarray, probabilities: np.ndarray, labels: Sequence[str]) -> dict[str, dict]:
     """Precision, recall, F1 and support of every label, in order. A score with nothing to count is 0."""
+    from sklearn.metrics import precision_recall_fscore_support
+
     columns = precision_recall_fscore_support(
         truth, probabilities.argmax(axis=1), labels=np.arange(len(labels)), average=None, zero_division=0
     )
@@ -46,6 +48,8 @@ def intervals(truth: np.ndarray, probabilities: np.ndarray, groups: np.ndarray) 
     bounds and all right for the upper, so that a set with no error in it still leaves doubt. For accuracy on
     documents of one row, this is Clopper and Pearson's interval.
     """
+    from scipy import sparse
+
     predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
     correct, ones = predicted == truth, np.ones(len(truth))
     _, documents = np.unique(groups, return_inverse=True)
@@ -94,7 +98,7 @@ def coverage(truth: np.ndarray, probabilities: np.ndarray) -> Coverage:
     return Coverage(-negated, kept / len(truth), right / kept)
 
 
-def _reweigh(tallies: list[sparse.csr_matrix], random: np.random.Generator) -> list[np.ndarray]:
+def _reweigh(tallies: list[Any], random: np.random.Generator) -> list[np.ndarray]:
     """Each tally's sum over the documents, in each draw of a random weight a document."""
     step, sums = WEIGHTS_AT_ONCE // DRAWS, [np.zeros((tally.shape[0], DRAWS)) for tally in tallies]
     for start in range(0, tallies[0].shape[1], step):

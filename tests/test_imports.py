@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 # import-linter lets these reach Paddle, and cannot see that they do so only inside functions.
-DOORS = "medcls.classifier, medcls.export.exporting, medcls.models.saved, medcls.runs.running"
+DOORS = "medcls.classifier, medcls.export, medcls.families.hsln, medcls.families.prompt, medcls.runs.running"
 
 
 def test_the_modules_that_call_for_paddle_import_without_it():

@@ -19,7 +19,7 @@ from medcls.data import read
 
 
 def in_process(file: Path, folder: Path) -> str:
-    from medcls.models.saved import load_model
+    from medcls.families.saved import load_model
 
     model = load_model(folder)
     start = time.perf_counter()

@@ -34,7 +34,7 @@ WARM_SECONDS = 1
 
 def bulk_rate(folder: Path, file: Path, limit: int, seconds: float) -> tuple[float, list[str]]:
     """Texts a second from strings to JSON, in whole passes, and those texts."""
-    from medcls.models.saved import load_model
+    from medcls.families.saved import load_model
 
     model = load_model(folder)
     abstracts = model.manifest.abstracts

@@ -26,7 +26,7 @@ def command(
 ) -> None:
     """Score a model on a labelled file."""
     from medcls.data import ReadOptions
-    from medcls.models.saved import load_model
+    from medcls.families.saved import load_model
     from medcls.runs.scoring import evaluate, summary
 
     reading = ReadOptions(text_column, label_column, id_column, sheet, encoding)

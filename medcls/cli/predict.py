@@ -38,8 +38,8 @@ def command(
 ) -> None:
     """Label every record of the files, in order. With OUT, the same command resumes a stopped job."""
     from medcls.data import ReadOptions
-    from medcls.labelling import SavedModel, label_files
+    from medcls.labelling import ModelLoader, label_files
 
     options = ReadOptions(text_column=text_column, id_column=id_column, sheet=sheet, encoding=encoding)
-    saved = SavedModel(model, device, precision)
+    saved = ModelLoader(model, device, precision)
     label_files(saved, files, out, options, format_=format_, overwrite=overwrite, ray=ray)

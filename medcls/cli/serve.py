@@ -15,7 +15,7 @@ def command(
     precision: Precision = "auto",
 ) -> None:
     """Label texts over HTTP, with a page to try the model on."""
-    from medcls.models.saved import load_model
+    from medcls.families.saved import load_model
     from medcls.serve import Limits, serve
 
     serve(lambda: load_model(model, device, precision), model.resolve().name, host, port, Limits())

@@ -8,12 +8,13 @@ from medcls.data.options import DEFAULTS
 from medcls.errors import MedclsError
 from medcls.export.agreement import Agreement
 from medcls.export.texts import divide, read_texts, run_predictions
+from medcls.families import family
+from medcls.families.saved import load_model, model_folder
 from medcls.files import atomic, user_path
 from medcls.inference import Manifest, Model
 from medcls.inference.manifest import EXPORT_VERSION
 from medcls.inference.model import check_vacant
 from medcls.inference.prompting import TOKENIZER_FILE
-from medcls.models.saved import load_model, model_folder
 from medcls.progress import progress
 
 
@@ -55,7 +56,7 @@ def _check_request(model: Path, manifest: Manifest, format: str, int8: bool) -> 
         raise MedclsError("int8 is for ONNX exports only. Use --format onnx, or leave out --int8.")
     if manifest.export:
         raise MedclsError(f"{model} is already an export. Give the run folder that it came from.")
-    if manifest.kind != "prompt":
+    if not family(manifest.kind).exports:
         raise MedclsError(
             f"{model} is of the kind {manifest.kind}, and only models with a backbone can be exported. "
             "Use its folder as it is."
@@ -67,10 +68,10 @@ def _write(source: Model, folder: Path, format: str, int8: bool, documents: list
     from medcls.export.int8 import Int8Ops, calibrate
     from medcls.export.onnx_ops import write_onnx
     from medcls.export.paddle_program import write_paddle
-    from medcls.models.prompt_model import PromptModel
+    from medcls.models.prompt_network import PromptNetwork
 
     network = source.scorer
-    assert isinstance(network, PromptModel)
+    assert isinstance(network, PromptNetwork)
     calibration, unseen = divide(documents, network.prompter, int8)
     if format == "paddle":
         write_paddle(network, folder)

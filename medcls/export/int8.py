@@ -9,7 +9,7 @@ from medcls.compute import Ops, paddle
 from medcls.data import Document
 from medcls.export.graph import Graph
 from medcls.export.onnx_ops import OnnxOps
-from medcls.models.prompt_model import PromptModel
+from medcls.models.prompt_network import PromptNetwork
 
 ZERO = 128  # the uint8 level that stands for 0
 GELU_ZERO, GELU_LEAST = 16, -0.17  # GELU is never below this, so few levels are spent under 0
@@ -39,7 +39,7 @@ class _Watching(Ops):
         return super().linear(x, *layers)
 
 
-def calibrate(model: PromptModel, documents: Sequence[Document]) -> dict[str, Channels]:
+def calibrate(model: PromptNetwork, documents: Sequence[Document]) -> dict[str, Channels]:
     watching, usual = _Watching(), model.ops
     model.ops = watching
     try:

@@ -12,7 +12,7 @@ from medcls.export.graph import Graph
 from medcls.inference.onnx_backend import GRAPH_FILE, WEIGHTS_FILE
 from medcls.models.encoder import Inputs, encode
 from medcls.models.heads import Head
-from medcls.models.prompt_model import PromptModel
+from medcls.models.prompt_network import PromptNetwork
 
 INPUTS = ("tokens", "positions", "slots", "block_starts", "block_slot_starts", "block_sizes")
 
@@ -87,7 +87,9 @@ class OnnxOps(Ops):
         )
 
 
-def write_onnx(model: PromptModel, folder: Path, make_ops: Callable[[Graph, int], OnnxOps] = OnnxOps) -> None:
+def write_onnx(
+    model: PromptNetwork, folder: Path, make_ops: Callable[[Graph, int], OnnxOps] = OnnxOps
+) -> None:
     with (folder / WEIGHTS_FILE).open("wb") as weights:
         ops = make_ops(graph := Graph(weights), model.config.hidden_size)
         scores = ops.classify(encode(model.body, Inputs(*INPUTS[:5]), ops), model.head)

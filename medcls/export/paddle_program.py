@@ -8,7 +8,7 @@ import numpy as np
 from medcls.compute import paddle
 from medcls.models.encoder import Inputs, encode
 from medcls.models.paddle_backend import PROGRAM_FILE, WEIGHTS_FILE, program_inputs
-from medcls.models.prompt_model import PromptModel
+from medcls.models.prompt_network import PromptNetwork
 from medcls.prompts.packing import Grid, Prompt, pack
 
 SHAPES = {1: [None], 2: [None, None], 4: [None, 1, 1, None]}
@@ -17,7 +17,7 @@ SHAPES = {1: [None], 2: [None, None], 4: [None, 1, 1, None]}
 class _Flat(paddle.nn.Layer):
     """The model over plain tensors, in the order of `program_inputs`."""
 
-    def __init__(self, model: PromptModel) -> None:
+    def __init__(self, model: PromptNetwork) -> None:
         super().__init__()
         self.body, self.head, self.ops = model.body, model.head, model.ops
 
@@ -27,7 +27,7 @@ class _Flat(paddle.nn.Layer):
         return self.head(encode(self.body, inputs, self.ops))
 
 
-def write_paddle(model: PromptModel, folder: Path) -> None:
+def write_paddle(model: PromptNetwork, folder: Path) -> None:
     example = program_inputs(pack([Prompt(*np.zeros((3, 1), np.int64))]))
     specs = [paddle.static.InputSpec(SHAPES[x.ndim], x.dtype, name) for name, x in example.items()]
     with model.ops.session(), warnings.catch_warnings():

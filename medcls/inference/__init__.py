@@ -1,6 +1,6 @@
 """Scores to predictions, over any backend. Nothing here imports Paddle."""
 
-from medcls.inference.manifest import Manifest, PromptSpec, Transitions
+from medcls.inference.manifest import Manifest, PromptSpec
 from medcls.inference.model import Model, Scorer
 
-__all__ = ["Manifest", "Model", "PromptSpec", "Scorer", "Transitions"]
+__all__ = ["Manifest", "Model", "PromptSpec", "Scorer"]

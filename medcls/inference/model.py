@@ -11,18 +11,17 @@ import numpy as np
 from medcls.data import Document, Prediction
 from medcls.errors import MedclsError
 from medcls.files import atomic
-from medcls.inference.decoding import chain_scores, softmax
 from medcls.inference.manifest import Manifest
 from medcls.prompts.packing import offsets
+from medcls.targets import Answers, Calibration, Scores
+from medcls.targets.chain import chain_scores
 
 SEGMENTS_AT_FIRST, SEGMENTS_AT_ONCE = 16, 4096
 
 
 class Scorer(Protocol):
-    trimmed: int  # how many texts it has had to cut
-
-    def scores(self, documents: Sequence[Document]) -> np.ndarray:
-        """[segments, labels], the segments of all the documents in order."""
+    def scores(self, documents: Sequence[Document]) -> Scores:
+        """A row for each segment of all the documents, in order."""
 
     def save(self, folder: Path) -> None: ...
 
@@ -32,28 +31,32 @@ class Model:
     manifest: Manifest
     scorer: Scorer
 
-    def scores(self, documents: Sequence[Document]) -> np.ndarray:
-        """[segments, labels], before the temperature."""
-        scores = self.scorer.scores(documents)
-        if self.manifest.transitions is None:
-            return scores
-        return chain_scores(scores, offsets([len(d.segments) for d in documents]), self.manifest.transitions)
+    @property
+    def calibration(self) -> Calibration:
+        return Calibration(*(getattr(self.manifest, name) for name in Calibration._fields))
+
+    @calibration.setter
+    def calibration(self, fitted: Calibration) -> None:
+        self.manifest = self.manifest.model_copy(update=fitted._asdict())
+
+    def scores(self, documents: Sequence[Document]) -> Scores:
+        """Before calibration."""
+        values, notes = self.scorer.scores(documents)
+        if chain := self.manifest.transitions:
+            values = chain_scores(values, offsets([len(document.segments) for document in documents]), chain)
+        return Scores(values, notes)
+
+    def answers(self, documents: Sequence[Document]) -> Answers:
+        return self.manifest.target.answer(self.scores(documents), self.calibration)
 
     def probabilities(self, documents: Sequence[Document]) -> np.ndarray:
         """[segments, labels]"""
-        return softmax(self.scores(documents) / self.manifest.temperature)
+        return self.answers(documents).probabilities
 
     def predict(self, documents: Iterable[Document]) -> Iterator[Prediction]:
         """One prediction a document, in order, in flat memory."""
         for chunk in chunks(documents):
-            yield from self.decide(chunk, self.probabilities(chunk))
-
-    def decide(self, documents: Sequence[Document], probabilities: np.ndarray) -> Iterator[Prediction]:
-        labels = [self.manifest.labels[index] for index in probabilities.argmax(1)]
-        scores, stop = probabilities.max(1).tolist(), 0
-        for document in documents:
-            start, stop = stop, stop + len(document.segments)
-            yield Prediction(document, tuple(labels[start:stop]), tuple(scores[start:stop]))
+            yield from self.manifest.target.predictions(chunk, self.answers(chunk))
 
     def save(self, folder: Path) -> None:
         check_vacant(folder)
@@ -84,9 +87,3 @@ def chunks(documents: Iterable[Document], *, growing: bool = False) -> Iterator[
             chunk, size, limit = [], 0, 4 * limit
     if chunk:
         yield chunk
-
-
-def label_indices(documents: Iterable[Document], labels: Sequence[str]) -> np.ndarray:
-    """[segments]: each one's label as an index, or -1 where it is context only."""
-    index: dict[str | None, int] = {label: position for position, label in enumerate(labels)} | {None: -1}
-    return np.fromiter((index[label] for document in documents for label in document.labels), np.int64)

@@ -9,6 +9,7 @@ import numpy as np
 from medcls.data import Document
 from medcls.prompts.encoding import Prompter, Prompts
 from medcls.prompts.packing import Batch, by_length, pack
+from medcls.targets import Scores
 
 logger = logging.getLogger(__name__)
 
@@ -25,20 +26,19 @@ class PromptScorer:
     label_count: int
     batch_tokens: int
     threads = 1  # how many batches may be scored at once
-    trimmed = 0
     warned = False  # once is enough: a server scores hundreds of batches a second
 
     def score_batch(self, batch: Batch) -> np.ndarray:
         """[slots, labels]"""
         raise NotImplementedError
 
-    def scores(self, documents: Sequence[Document]) -> np.ndarray:
+    def scores(self, documents: Sequence[Document]) -> Scores:
         prompts = Prompts(self.prompter, documents)
-        self.trimmed += prompts.trimmed
         if not self.warned and (share := prompts.unknown_share) > MOST_UNKNOWN:
             self.warned = True
             logger.warning("%.0f%% of these texts' tokens are unknown to the model.", 100 * share)
-        return score_prompts(prompts, self.score_batch, self.label_count, self.batch_tokens, self.threads)
+        values = score_prompts(prompts, self.score_batch, self.label_count, self.batch_tokens, self.threads)
+        return Scores.of(values, cut=prompts.cut)
 
 
 def score_prompts(

@@ -1,6 +1,6 @@
 """Labels files and folders in bulk."""
 
 from medcls.labelling.job import label_files
-from medcls.labelling.stream import SavedModel
+from medcls.labelling.stream import ModelLoader
 
-__all__ = ["SavedModel", "label_files"]
+__all__ = ["ModelLoader", "label_files"]

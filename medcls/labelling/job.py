@@ -7,13 +7,14 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from medcls.data import Prediction, ReadOptions, write_predictions
+from medcls.data.document import CUT
 from medcls.data.options import DEFAULTS
 from medcls.data.streams import codec
 from medcls.errors import MedclsError
 from medcls.files import DiskFull, writing
 from medcls.labelling.ledger import Ledger, digest, open_ledger
 from medcls.labelling.paths import LEDGER, PAGES, Paths, plan_paths
-from medcls.labelling.stream import SavedModel, Stream
+from medcls.labelling.stream import ModelLoader, Stream
 from medcls.progress import progress
 from medcls.workers import open_pool
 
@@ -22,12 +23,12 @@ logger = logging.getLogger(__name__)
 REMARKS = {
     "recalled": "of them before this command",
     "empty": "had no text",
-    "trimmed": "texts were trimmed to the model's length",
+    CUT: "texts were trimmed to the model's length",
 }
 
 
 def label_files(
-    model: SavedModel,
+    model: ModelLoader,
     inputs: Sequence[Path],
     out: Path | None = None,
     options: ReadOptions = DEFAULTS,

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 
 from medcls.data import Document, Prediction, ReadOptions, read
 from medcls.errors import MedclsError
+from medcls.families import family
+from medcls.families.saved import load_model, model_checksums, model_folder
 from medcls.files import NO_ROOM
 from medcls.inference import Manifest, Model
 from medcls.inference.model import chunks
 from medcls.labelling.ledger import Journal, Ledger, digest
-from medcls.models.saved import load_model, model_checksums, model_folder
 from medcls.progress import Update
 from medcls.workers import Failure, Pool, Ticket
 
@@ -24,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass
-class SavedModel:
+class ModelLoader:
     """A pool's work: each worker loads the model once, and a job is a function of it."""
 
     path: Path
@@ -41,29 +42,25 @@ class SavedModel:
     def wants_gpu(self) -> bool:
         """A worker that is given a card gets a single core, which would starve a model that runs on a CPU."""
         manifest = Manifest.read(model_folder(self.path))
-        return self.device != "cpu" and manifest.kind != "tfidf" and manifest.export in (None, "paddle")
+        on_paddle = family(manifest.kind).trains_in_steps and manifest.export in (None, "paddle")
+        return self.device != "cpu" and on_paddle
 
     def fingerprint(self) -> str:
         return digest(*model_checksums(self.path), self.device, self.precision)
 
 
-class Answer(NamedTuple):
-    labels: Sequence[Sequence[str]]  # by document, then by segment
-    scores: Sequence[Sequence[float]]
-    trimmed: int
+Labelled = list[Sequence[Any]]  # for each document, its `Prediction` without the document
 
 
-def _answer(documents: list[Document], model: Model) -> Answer:
-    before, predictions = model.scorer.trimmed, list(model.predict(documents))
-    labels, scores = [p.labels for p in predictions], [p.scores for p in predictions]
-    return Answer(labels, scores, model.scorer.trimmed - before)
+def _label(documents: list[Document], model: Model) -> Labelled:
+    return [(p.labels, p.scores, p.notes, p.label_scores) for p in model.predict(documents)]
 
 
 class _Chunk(NamedTuple):
     source: Path
-    answer: Answer | Ticket | Failure  # recalled, asked for, or why the file ends here
+    answer: Labelled | Ticket | Failure  # recalled, asked for, or why the file ends here
     documents: Sequence[Document] = ()
-    remember: Callable[[Answer], None] | None = None
+    remember: Callable[[Labelled], None] | None = None
 
 
 class Stream:
@@ -86,7 +83,7 @@ class Stream:
             yield source, self._predictions(source, own, note)
 
     def _read(self, source: Path) -> Iterator[_Chunk]:
-        yield _Chunk(source, Answer((), (), 0))  # so that an empty file has its turn too
+        yield _Chunk(source, [])  # so that an empty file has its turn too
         try:
             journal = self.ledger.journal(source) if self.ledger else None
             for documents in chunks(read(source, self.options, abstracts=self.abstracts), growing=True):
@@ -103,29 +100,33 @@ class Stream:
         if journal:
             name = digest([document.segments for document in documents])
             if recalled := journal.recall(name):
-                return _Chunk(source, Answer(*recalled), documents)
+                return _Chunk(source, recalled, documents)
             remember = partial(journal.add, name)
-        return _Chunk(source, self.pool.submit(partial(_answer, documents)), documents, remember)
+        return _Chunk(source, self.pool.submit(partial(_label, documents)), documents, remember)
 
     def _predictions(self, source: Path, chunks: Iterable[_Chunk], note: str) -> Iterator[Prediction]:
         tally: Counter[str] = Counter()
         self.tallies.setdefault(source, tally)  # a second pass over a file is not counted
         for _, answer, documents, remember in chunks:
-            if isinstance(answer, Answer):
+            if isinstance(answer, list):
                 tally["recalled"] += len(documents)
             elif isinstance(answer, Ticket):
                 answer = self.pool.outcome(answer)
             if isinstance(answer, Failure):
                 self.give_up(source, answer.cause)
                 return
-            assert isinstance(answer, Answer)
+            assert isinstance(answer, list)
             if remember:
                 remember(answer)
-            empty = sum(not labels for labels in answer.labels)
-            tally.update(records=len(documents), empty=empty, trimmed=answer.trimmed)
+            predictions = [
+                Prediction(document, tuple(labels), tuple(scores), tuple(notes), label_scores)
+                for document, (labels, scores, notes, label_scores) in zip(documents, answer, strict=True)
+            ]
+            tally.update(records=len(documents), empty=sum(not document.segments for document in documents))
+            tally.update(note for prediction in predictions for note in prediction.notes)
             self._records += len(documents)
             self.report(self._records, note)
-            yield from map(Prediction, documents, map(tuple, answer.labels), map(tuple, answer.scores))
+            yield from predictions
 
     def give_up(self, source: Path, cause: str) -> None:
         self.broken[source] = cause if str(source) in cause else f"{source}: {cause}"

@@ -14,7 +14,7 @@ from medcls.inference.prompting import score_prompts
 from medcls.models.backbones import load_backbone
 from medcls.models.encoder import Inputs, encode
 from medcls.models.heads import word_head
-from medcls.models.prompt_model import CPU_BATCH_TOKENS
+from medcls.models.prompt_network import CPU_BATCH_TOKENS
 from medcls.prompts.encoding import Prompter, Prompts
 from medcls.prompts.packing import Batch, Prompt, pack
 from medcls.prompts.template import Template

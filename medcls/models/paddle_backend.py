@@ -14,9 +14,10 @@ from medcls.data import Document
 from medcls.errors import MedclsError
 from medcls.inference.cores import thread_count
 from medcls.inference.exported import ExportScorer, damaged
-from medcls.models.prompt_model import CPU_BATCH_TOKENS, GPU_BATCH_TOKENS
+from medcls.models.prompt_network import CPU_BATCH_TOKENS, GPU_BATCH_TOKENS
 from medcls.prompts.encoding import Prompter
 from medcls.prompts.packing import Batch, Grid
+from medcls.targets import Scores
 
 PROGRAM_FILE, WEIGHTS_FILE = "model.json", "model.pdiparams"
 # Paddle also has operations that read files, write them and call Python, so a program may use only these.
@@ -41,7 +42,7 @@ class PaddleScorer(ExportScorer):
         except Exception as error:  # Paddle maps its errors to half of Python's built-in ones
             raise damaged(folder, error) from None
 
-    def scores(self, documents: Sequence[Document]) -> np.ndarray:
+    def scores(self, documents: Sequence[Document]) -> Scores:
         with self.ops.session():  # which also keeps a second thread out of the predictor
             return super().scores(documents)
 

@@ -71,7 +71,7 @@ class Prompts:
         self.tokens, self.bounds = prompter.tokenise(self._texts(documents))
         self.pieces = np.arange(len(self.owner)) + self.owner + 1  # [segments], indices into `bounds`
         lengths = self.bounds[self.pieces + 1] - self.bounds[self.pieces]
-        self.trimmed = int((lengths > prompter.room).sum())
+        self.cut = lengths > prompter.room  # [segments]
         if prompter.template.joint:
             costs = (np.minimum(lengths, prompter.room) + prompter.overhead).tolist()
             spans = [

@@ -43,6 +43,12 @@ def offsets(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
+def with_a_label(spans: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+    """The indices of those `spans` [n, 2] of segments that hold more than context."""
+    labelled_before = offsets(labelled)[spans]
+    return np.flatnonzero(labelled_before[:, 0] < labelled_before[:, 1])
+
+
 def pack(prompts: Sequence[Prompt]) -> Batch:
     starts = offsets([len(prompt.tokens) for prompt in prompts])
     slot_starts = offsets([len(prompt.slots) for prompt in prompts])

@@ -2,6 +2,7 @@
 
 from medcls.recipe.loading import dump_recipe, load_recipe, make_recipe, parse_overrides, shipped_recipes
 from medcls.recipe.schema import (
+    HEADS,
     LABEL_MAPS,
     REST,
     DataSettings,
@@ -12,6 +13,7 @@ from medcls.recipe.schema import (
 )
 
 __all__ = [
+    "HEADS",
     "LABEL_MAPS",
     "REST",
     "DataSettings",

@@ -12,11 +12,11 @@ from rapidfuzz import process
 
 from medcls.errors import MedclsError
 from medcls.files import user_path
-from medcls.recipe.schema import LABEL_MAPS, Recipe, Settings
+from medcls.recipe.schema import LABEL_MAPS, Recipe, Section
 from medcls.recipe.yaml_text import MAX_YAML, parse_yaml
 
 SECTIONS = {
-    name: field.default for name, field in Recipe.model_fields.items() if isinstance(field.default, Settings)
+    name: field.default for name, field in Recipe.model_fields.items() if isinstance(field.default, Section)
 }
 KEYS = [
     *Recipe.model_fields,

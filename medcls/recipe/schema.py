@@ -33,15 +33,17 @@ File = Annotated[Path, AfterValidator(user_path)]
 Phrases = Annotated[list[Annotated[str, Field(pattern=r"\S")]], BeforeValidator(_listed)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 
+# Each head's module in `families`.
+HEADS = {"mts": "prompt", "mlm": "prompt", "linear": "prompt", "hsln": "hsln", "tfidf": "tfidf"}
 LABEL_MAPS = ("label_words", "label_phrases", "label_shares")
 REST = Path("rest")  # as data.unlabelled: the training rows that data.shots or data.fraction left out
 
 
-class Settings(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
-class DataSettings(Settings):
+class DataSettings(Section):
     name: str | None = None
     dir: File | None = None
     train: File | None = None
@@ -62,7 +64,7 @@ class DataSettings(Settings):
     fraction: Annotated[float, Field(gt=0, le=1)] | None = None
 
 
-class TrainSettings(Settings):
+class TrainSettings(Section):
     epochs: PositiveInt | None = None
     max_steps: PositiveInt | None = None
     lr: PositiveFloat | None = None
@@ -82,7 +84,7 @@ class TrainSettings(Settings):
     checkpoint_seconds: NonNegativeFloat = 120
 
 
-class TeachingSettings(Settings):
+class TeachingSettings(Section):
     members: NonNegativeInt = 0
     tfidf: Share = 0.0
     splices: Annotated[float, Field(ge=0, le=100)] = 0.0
@@ -91,16 +93,16 @@ class TeachingSettings(Settings):
     most_unlabelled: PositiveInt = 50_000
 
 
-class HslnSettings(Settings):
+class HslnSettings(Section):
     vectors: File | None = None
     encoder: Literal["lstm", "cnn"] = "lstm"
     width: PositiveInt = 200
 
 
-class Recipe(Settings):
+class Recipe(Section):
     backbone: Annotated[str | None, BeforeValidator(_path_as_text)] = None
     layers: PositiveInt | None = None
-    head: Literal["mts", "mlm", "linear", "hsln", "tfidf"] | None = None
+    head: Literal[tuple(HEADS)] | None = None  # type: ignore[valid-type]
     template: str | None = None
     label_words: dict[str, Annotated[Words, Field(min_length=1)]] = {}
     label_phrases: dict[str, Phrases] = {}

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from medcls.errors import MedclsError
 from medcls.files import atomic, remove, writing
-from medcls.training.stops import Diverged
+from medcls.training.interrupts import Diverged
 
 IDENTITY, LOCK, DIVERGED, CHECKPOINTS = "run.json", ".lock", ".diverged", "checkpoints"
 

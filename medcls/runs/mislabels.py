@@ -13,8 +13,7 @@ from medcls.data.formats import open_source
 from medcls.data.spreadsheets import write_table
 from medcls.errors import MedclsError
 from medcls.files import atomic
-from medcls.inference.decoding import fit_temperature, softmax
-from medcls.inference.model import label_indices
+from medcls.targets import Scores, target_of
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 SHOWN, TEXT_SHOWN = 10, 80
@@ -68,13 +67,13 @@ def find_suspects(documents: Sequence[Document], seed: int = 0) -> list[Suspect]
     """Every segment for which out-of-fold TF-IDF prefers another label, the likeliest mistake first."""
     if not (judged := _judged_labels(documents)):
         return []
-    from medcls.models.tfidf import out_of_fold_scores  # scikit-learn is slow to import
+    from medcls.families.tfidf import out_of_fold_scores  # scikit-learn is slow to import
 
-    labels = sorted({label for document in documents for label in document.labels if label is not None})
-    truth, scores = label_indices(documents, labels), out_of_fold_scores(documents, labels, seed)
+    labels = (target := target_of(documents)).labels
+    truth, scores = target.truth(documents), out_of_fold_scores(documents, target, seed)
     rows = np.flatnonzero(np.isin(truth, [labels.index(label) for label in judged]))
     truth, scores = truth[rows], scores[rows]
-    probabilities = softmax(scores / fit_temperature(scores, truth))
+    probabilities = target.answer(Scores.of(scores), target.calibrate(scores, truth)).probabilities
     given = probabilities[np.arange(len(rows)), truth]
     segments = [(document, segment) for document in documents for segment in range(len(document.segments))]
     suspects = []

@@ -7,13 +7,17 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from medcls.data import Splits as DataFiles
 from medcls.errors import MedclsError
+from medcls.families.saved import load_model, model_checksums
 from medcls.files import checksum, remove
-from medcls.models.saved import load_model, model_checksums
-from medcls.recipe import REST, Recipe, dump_recipe, load_recipe
+from medcls.fitting import ScoreCache, make_plan
+from medcls.fitting.fit import calibrate, cross_validate, fit
+from medcls.recipe import REST, dump_recipe, load_recipe
 from medcls.runs.folder import claim, write_json, write_text
-from medcls.runs.splits import RunData, load_data
-from medcls.training.defaults import make_plan
+from medcls.runs.results import write_results
+from medcls.runs.splits import find_files, load_splits
+from medcls.training.distributed import Processes
 from medcls.training.plan import Plan
 
 logger = logging.getLogger(__name__)
@@ -25,74 +29,52 @@ def run(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> dict[
     Repeating a call resumes an unfinished run and returns a finished one's metrics. Under
     `paddle.distributed.launch`, processes other than the first return an empty dict.
     """
-    return _run(load_recipe(recipe, overrides))
-
-
-def _run(recipe: Recipe) -> dict[str, Any]:
-    if (folder := recipe.out) is None:
+    settings = load_recipe(recipe, overrides)
+    if (folder := settings.out) is None:
         raise MedclsError("The run needs a folder: add out=FOLDER.")
-    data = load_data(recipe.data, recipe.seed)
-    plan = make_plan(recipe, data.train, data.dev, data.calibration, data.unlabelled)
-
-    from medcls.compute import choose_ops  # Paddle takes a second to import, so mistakes are caught first
-    from medcls.runs.results import write_results
-    from medcls.runs.validation import cross_validate, reported_probabilities
-    from medcls.training.fitting import fit
-    from medcls.training.peers import Peers
-    from medcls.training.stages import Stage
-
-    ops = choose_ops(recipe.device, recipe.precision)
-    peers = Peers(ops)
-    stage = Stage(ops, folder / "checkpoints" if peers.leads else None)
-    with (
-        claim(folder, _identity(plan, data, peers.count)) if peers.leads else nullcontext(),
-        ops.session(),
-    ):
-        trained, scored = peers.ask_leader([(folder / name).exists() for name in ("model", "metrics.json")])
+    files, processes = find_files(settings.data), Processes(settings.device)
+    plan = make_plan(settings, load_splits(settings))
+    cache = ScoreCache(folder / "checkpoints" if processes.leads else None, processes)
+    with claim(folder, _identity(plan, files, processes.count)) if processes.leads else nullcontext():
+        trained, scored = processes.ask_leader(
+            [(folder / name).exists() for name in ("model", "metrics.json")]
+        )
         if trained and scored:
             logger.info("The run in %s has already finished.", folder)
-        elif not peers.leads:  # it takes part in each training, and writes nothing
-            if data.folds:
-                cross_validate(plan, data.folds, stage)
-            if not trained:
-                fit(plan, stage)
+        elif not processes.leads:  # it takes part in each training, and writes nothing
+            (cross_validate if trained else fit)(plan, cache)
         else:
             remove(folder / "metrics.json")  # left behind if the model was deleted
             write_text(folder / "recipe.yaml", dump_recipe(plan.recipe))
-            crossed = cross_validate(plan, data.folds, stage) if data.folds else None
             if trained:
-                model, history = load_model(folder, recipe.device, recipe.precision), None
+                model = load_model(folder, settings.device, settings.precision)
+                answers = calibrate(model, plan, cross_validate(plan, cache))
             else:
-                model, history = fit(plan, stage)
-            logger.info("Scoring %s records.", f"{len(data.reported):,}")
-            probabilities, temperature = reported_probabilities(model, data, crossed)
-            if history:
+                model, history, answers = fit(plan, cache)
                 write_json(folder / "history.json", vars(history))
-                model.manifest.temperature = temperature
-                model.manifest.columns = dict(data.columns)
                 model.save(folder / "model")
-            write_results(model, probabilities, plan, data, stage, folder)
+            write_results(model, answers, plan, files, folder)
             logger.info("The results and report.html are in %s.", folder)
-        if not peers.leads:
+        if not processes.leads:
             return {}
         remove(folder / "checkpoints")
         return json.loads((folder / "metrics.json").read_bytes())
 
 
-def _identity(plan: Plan, data: RunData, processes: int) -> dict[str, Any]:
+def _identity(plan: Plan, files: DataFiles, processes: int) -> dict[str, Any]:
     """What makes two commands the same run: the settings, and the content of data and backbone."""
     recipe, backbone = plan.recipe, plan.backbone and plan.backbone.fingerprint()
-    files = {name: path and checksum(path) for name, path in vars(data.files).items()}
-    files["vectors"] = recipe.hsln.vectors and checksum(recipe.hsln.vectors)
+    digests = {name: path and checksum(path) for name, path in vars(files).items()}
+    digests["vectors"] = recipe.hsln.vectors and checksum(recipe.hsln.vectors)
     if recipe.data.unlabelled and recipe.data.unlabelled != REST:
-        files["unlabelled"] = checksum(recipe.data.unlabelled)
+        digests["unlabelled"] = checksum(recipe.data.unlabelled)
     settings = recipe.data.model_dump(mode="json", exclude={"name", "dir"}, exclude_defaults=True)
     # Without defaults, so that a key which a later release adds does not make an old folder another run's.
     shape = recipe.portable(exclude_defaults=True)
     shape.pop("small_data", None)  # what it chose stands in the other keys
     return shape | {
         "backbone": backbone,
-        "data": settings | files | {"folds": data.folds},
+        "data": settings | digests | {"folds": plan.splits.folds},
         "teacher": [model_checksums(teacher) for teacher in recipe.teacher] or None,
         "processes": processes,
     }

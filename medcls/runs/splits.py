@@ -1,16 +1,18 @@
 """Which documents a recipe trains on, chooses checkpoints on, and reports."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 
 from medcls import data
-from medcls.data import Document, ReadOptions, Splits
+from medcls.data import Document, ReadOptions
+from medcls.data import Splits as DataFiles
 from medcls.data.labels import label_key
 from medcls.data.reading import named_columns
 from medcls.errors import MedclsError
-from medcls.recipe import REST, DataSettings
+from medcls.recipe import REST, DataSettings, Recipe
+from medcls.training.plan import Splits
 
 logger = logging.getLogger(__name__)
 
@@ -18,29 +20,8 @@ DEFAULT_HOLDOUT, DEFAULT_FOLDS = 0.2, 5
 SMALL_FILE = 1000  # labels; a fifth of fewer is too few to score on
 
 
-@dataclass(frozen=True)
-class RunData:
-    files: Splits
-    train: Sequence[Document]
-    dev: Sequence[Document]
-    calibration: Sequence[Document]
-    unlabelled: Sequence[Document]
-    reported: Sequence[Document]
-    reported_split: str  # "test", "held-out", "cross-validation", "dev" or "none"
-    folds: int | None
-    reported_file: Path | None
-    submission: Sequence[Document]
-    columns: Mapping[str, str]
-    seen_in_training: int  # reported documents whose text is also in train
-
-    @property
-    def reported_calibrates(self) -> bool:
-        """Whether the reported split is validation data, and there is no other."""
-        return self.reported_split in ("held-out", "cross-validation") and not (self.dev or self.calibration)
-
-
-def load_data(settings: DataSettings, seed: int) -> RunData:
-    files = _locate(settings)
+def load_splits(recipe: Recipe) -> Splits:
+    settings, seed, files = recipe.data, recipe.seed, find_files(recipe.data)
     options = ReadOptions(**settings.model_dump(include={field.name for field in fields(ReadOptions)}))
     options = replace(options, familiar=named_columns(files.train, options))
 
@@ -59,20 +40,18 @@ def load_data(settings: DataSettings, seed: int) -> RunData:
 
     dev = read_like_train(files.dev)
     holdout, folds = _way_to_score(settings, files, train)
-    file: Path | None
     if holdout:  # the test file stays unread, so that settings can be compared without it
-        (train, reported), split, file = data.hold_out(train, holdout, seed), "held-out", files.train
+        (train, reported), split = data.hold_out(train, holdout, seed), "held-out"
         logger.info(
-            "Holding out %d stratified rows of %s for the scores (data.holdout).", len(reported), file.name
+            "Holding out %d stratified rows of %s for the scores (data.holdout).",
+            len(reported),
+            files.train.name,
         )
     elif folds:
-        reported, split, file = [], "cross-validation", files.train
-    elif files.test:
-        reported, split, file = read_like_train(files.test), "test", files.test
+        reported, split = [], "cross-validation"
     else:
-        reported, split, file = dev, "dev", files.dev
-    if not (reported or folds):
-        split, file = "none", None
+        reported, split = (read_like_train(files.test), "test") if files.test else (dev, "dev")
+    split = split if reported or folds else "none"
 
     train, calibration = (
         data.hold_out(train, settings.calibration, seed) if settings.calibration else (train, [])
@@ -86,30 +65,14 @@ def load_data(settings: DataSettings, seed: int) -> RunData:
         raise MedclsError(
             f"The sample of {files.train.name} has no {min(lost)}: raise data.fraction or data.shots."
         )
-    submission = list(data.read(files.submission)) if files.submission and not (holdout or folds) else []
     unlabelled = _unlabelled(settings, options, whole, len(train) < len(whole), reported)
-    trained_on = {document.segments for document in train}
-    if seen := sum(document.segments in trained_on for document in reported):
-        logger.warning("%d of the %d scored records are also in the training data.", seen, len(reported))
-    reported = train if folds else reported
-    return RunData(
-        files,
-        train,
-        dev,
-        calibration,
-        unlabelled,
-        reported,
-        split,
-        folds,
-        file,
-        submission,
-        options.familiar,
-        seen,
+    return Splits(
+        train, dev, calibration, unlabelled, train if folds else reported, split, folds, options.familiar
     )
 
 
 def _way_to_score(
-    settings: DataSettings, files: Splits, train: Sequence[Document]
+    settings: DataSettings, files: DataFiles, train: Sequence[Document]
 ) -> tuple[float | None, int | None]:
     """The share to hold out, or the number of folds."""
     if settings.holdout is not None or settings.folds or files.dev or files.test:
@@ -161,10 +124,10 @@ def conform(
     return data.conform_labels(documents, labels, ignore)
 
 
-def _locate(settings: DataSettings) -> Splits:
+def find_files(settings: DataSettings) -> DataFiles:
     """A training file of one's own replaces the whole named set; any other file replaces its own split."""
     if settings.train and not settings.dir:
-        files = Splits(settings.train, None, None, None, None)
+        files = DataFiles(settings.train)
     elif settings.name or settings.dir:
         files = data.locate(settings.name, settings.dir)
     else:

@@ -29,7 +29,7 @@ class Health(BaseModel):
 
 
 def create_app(batcher: Batcher, name: str, limits: Limits) -> ASGIApp:
-    model, manifest = batcher.model, batcher.model.manifest
+    manifest = batcher.model.manifest
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -52,12 +52,12 @@ def create_app(batcher: Batcher, name: str, limits: Limits) -> ASGIApp:
         question = schema.parse(await read_json_body(request, limits))
         documents = schema.documents_of(question, manifest.abstracts, limits)
         try:
-            probabilities = await batcher.probabilities(documents)
+            answers = await batcher.answers(documents)
         except QueueFull:
             raise HTTPException(503, "The queue is full. Try again shortly.", {"Retry-After": "1"}) from None
         except ModelFailed:
             raise HTTPException(500, "The model failed on this request. See the server's log.") from None
-        records = schema.records_of(model, documents, probabilities, question.probabilities)
+        records = schema.records_of(manifest.target, documents, answers, question.probabilities)
         return Response(to_json({"predictions": records}), media_type="application/json")
 
     @app.get("/health")
@@ -67,7 +67,7 @@ def create_app(batcher: Batcher, name: str, limits: Limits) -> ASGIApp:
             labels=manifest.labels,
             abstracts=manifest.abstracts,
             waiting=len(batcher.waiting),
-            trimmed=model.scorer.trimmed,
+            trimmed=batcher.trimmed,
             limits=limits,
         )
 

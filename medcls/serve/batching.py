@@ -7,13 +7,16 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from medcls.data import Document
+from medcls.data.document import CUT
 from medcls.inference import Model
 from medcls.prompts.packing import offsets
+from medcls.targets import Answers, Scores
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +35,7 @@ class ModelFailed(Exception):
 class _Job(NamedTuple):
     documents: Sequence[Document]
     segments: int
-    answer: asyncio.Future[np.ndarray]
+    answer: asyncio.Future[Answers]
 
 
 class Batcher:
@@ -41,14 +44,17 @@ class Batcher:
         self._thread = ThreadPoolExecutor(1, "medcls-model")
         self.model = self._thread.submit(load).result()
         self.waiting: deque[_Job] = deque()
-        self._queue, self._expected = queue, 1
+        self._queue, self._expected, self.trimmed = queue, 1, 0
         self._arrived, self._gathered = asyncio.Event(), asyncio.Event()
 
-    async def probabilities(self, documents: Sequence[Document]) -> np.ndarray:
-        """[segments, labels], once `run` has got to them."""
+    async def answers(self, documents: Sequence[Document]) -> Answers:
+        """Once `run` has got to them."""
         segments = sum(len(document.segments) for document in documents)
         if not segments:
-            return np.empty((0, len(self.model.manifest.labels)))
+            manifest = self.model.manifest
+            return manifest.target.answer(
+                Scores.of(np.empty((0, len(manifest.labels)))), self.model.calibration
+            )
         if len(self.waiting) >= self._queue:
             raise QueueFull
         job = _Job(documents, segments, asyncio.get_running_loop().create_future())
@@ -97,11 +103,12 @@ class Batcher:
             room -= batch[-1].segments
         return batch
 
-    def _compute(self, batch: list[_Job]) -> list[np.ndarray | None]:
-        """Each job's probabilities, or None for one that the model fails on by itself."""
+    def _compute(self, batch: list[_Job]) -> list[Answers | None]:
+        """Each job's answers, or None for one that the model fails on by itself."""
         try:
-            probabilities = self.model.probabilities([d for job in batch for d in job.documents])
-            return list(np.split(probabilities, offsets([job.segments for job in batch])[1:-1]))
+            answers = self.model.answers([document for job in batch for document in job.documents])
+            self.trimmed += int((answers.notes == CUT).sum())
+            return [answers.take(slice(*ends)) for ends in pairwise(offsets([job.segments for job in batch]))]
         except BaseException as error:  # a panic in the tokenizer is not an Exception
             if len(batch) == 1:
                 frames = "".join(traceback.format_tb(error.__traceback__))  # its message may quote the text

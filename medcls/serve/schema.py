@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Annotated, Any
 
-import numpy as np
 from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -11,8 +10,8 @@ from medcls.data import Document
 from medcls.data.memory import to_documents
 from medcls.data.writing import as_record
 from medcls.errors import MedclsError
-from medcls.inference import Model
 from medcls.serve.limits import Limits
+from medcls.targets import Answers, Target
 
 
 class Question(BaseModel):
@@ -88,13 +87,13 @@ def documents_of(question: Question, abstracts: bool, limits: Limits) -> list[Do
 
 
 def records_of(
-    model: Model, documents: list[Document], probabilities: np.ndarray, every_label: bool
+    target: Target, documents: list[Document], answers: Answers, every_label: bool
 ) -> list[dict[str, Any]]:
     """The records that `medcls predict` writes."""
-    records = [as_record(prediction) for prediction in model.decide(documents, probabilities)]
+    records = [as_record(prediction) for prediction in target.predictions(documents, answers)]
     if every_label:
         scored = (part for record in records for part in record.get("sentences", [record]))
         labelled = (part for part in scored if part["label"] is not None)
-        for part, row in zip(labelled, probabilities.round(6).tolist(), strict=True):
-            part["probabilities"] = dict(zip(model.manifest.labels, row, strict=True))
+        for part, row in zip(labelled, answers.probabilities.round(6).tolist(), strict=True):
+            part["probabilities"] = dict(zip(target.labels, row, strict=True))
     return records

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from ipaddress import ip_address
 
 import uvicorn
+from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from medcls.errors import MedclsError
 from medcls.inference import Model
 from medcls.serve.app import create_app
 from medcls.serve.batching import Batcher
-from medcls.serve.guards import OnlyHosts
 from medcls.serve.limits import Limits
 
 logger = logging.getLogger(__name__)
@@ -54,7 +54,8 @@ def create_server(
 ) -> uvicorn.Server:
     app = create_app(Batcher(load, limits.queue), name, limits)
     if ip_address(listener.getsockname()[0]).is_loopback:
-        app = OnlyHosts(app, {"localhost", "127.0.0.1", "[::1]", _address(listener)[0]})
+        # Any web page can point a name of its own at loopback; its requests then carry that name.
+        app = TrustedHostMiddleware(app, ["localhost", "127.0.0.1", "[::1]", _address(listener)[0]])
     else:
         logger.warning("Other machines can reach this server, which has no passwords and no encryption.")
     # No access log: a careless client would put its text in the URL.

@@ -25,7 +25,6 @@ class Level:
 
 
 NO_BACKBONE = Level("none", "none", {})
-HEADS_WITHOUT_BACKBONE = ("hsln", "tfidf")  # each runs once, whatever backbones the grid has
 
 
 @dataclass(frozen=True)

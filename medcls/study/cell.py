@@ -10,15 +10,15 @@ from typing import Any
 from medcls.data import Document, ReadOptions, locate
 from medcls.data.labels import count_labels
 from medcls.errors import MedclsError
+from medcls.families.saved import load_model
 from medcls.files import checksum, remove
 from medcls.inference import Model
 from medcls.inference.manifest import FILE_NAME as MANIFEST
-from medcls.models.saved import load_model
 from medcls.recipe import DataSettings, Recipe
 from medcls.runs.folder import write_json
 from medcls.runs.running import run
 from medcls.runs.scoring import read_to_score, score
-from medcls.runs.splits import load_data
+from medcls.runs.splits import load_splits
 from medcls.study.axes import Level
 
 logger = logging.getLogger(__name__)
@@ -65,7 +65,7 @@ def run_cell(cell: Cell, keep_model: bool) -> Finished:
     if path.exists():
         record = json.loads(path.read_bytes())
     else:
-        labels = count_labels(load_data(cell.recipe.data, cell.recipe.seed).train)
+        labels = count_labels(load_splits(cell.recipe).train)
         record = {"train_labels": labels, "keep_model": False, "tests": {}}
     record["keep_model"] |= keep_model  # a later command without the flag must not delete it
     write_json(path, record)  # now, as a test file may turn out to be broken
@@ -112,7 +112,7 @@ def _score_key(data: DataSettings, file: Path, titles: Path | None) -> str:
 def _trained_pmids(recipe: Recipe) -> set[str]:
     """Two corpora can share an article. The whole training file counts, so every size has the same test."""
     unsampled = recipe.data.model_copy(update={"fraction": None, "shots": None, "unlabelled": None})
-    whole = load_data(unsampled, recipe.seed)
+    whole = load_splits(recipe.model_copy(update={"data": unsampled}))
     return {_pmid(document) for document in (*whole.train, *whole.dev)} - {""}
 
 
@@ -124,7 +124,7 @@ def _score(
     unseen = [document for document in documents if _pmid(document) not in seen]
     if not unseen:
         raise MedclsError(f"Every abstract of {file} is in the training data. Test on another file.")
-    metrics = score(model, unseen, "test", file).metrics
+    metrics = score(model, unseen, "test", file)
     return metrics | {"left_out": len(documents) - len(unseen)}
 
 

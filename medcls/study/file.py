@@ -9,13 +9,13 @@ from pydantic import Field, ValidationError
 from medcls.errors import MedclsError
 from medcls.files import user_path
 from medcls.recipe.loading import parse_yaml
-from medcls.recipe.schema import Settings
+from medcls.recipe.schema import Section
 
 Values = Annotated[list[str | None], Field(min_length=1)]
 Levels = Annotated[dict[str, dict[str, Any] | None], Field(min_length=1)]
 
 
-class PaperSection(Settings):
+class PaperSection(Section):
     source: str = ""
     # By data.name: what tells the paper's data from a stand-in.
     test_sizes: dict[str, int] = Field(default_factory=dict)
@@ -23,7 +23,7 @@ class PaperSection(Settings):
     classes: Any = None
 
 
-class StudyFile(Settings):
+class StudyFile(Section):
     title: str | None = None
     settings: dict[str, Any] = Field(default_factory=dict)
     axes: Annotated[dict[str, Values | Levels], Field(min_length=1)]

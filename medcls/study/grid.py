@@ -12,11 +12,11 @@ from typing import Any
 
 from medcls.data import DATASETS
 from medcls.errors import MedclsError
+from medcls.families import family_of
 from medcls.files import user_path
 from medcls.recipe import DataSettings, Recipe, make_recipe
 from medcls.recipe.loading import KEYS, SECTIONS
 from medcls.study.axes import (
-    HEADS_WITHOUT_BACKBONE,
     NO_BACKBONE,
     SEED,
     TEST,
@@ -62,8 +62,8 @@ def load_study(source: str | Path, overrides: Mapping[str, Any] | None = None) -
         raise MedclsError(f"{source} has {count:,} runs, and the limit is {MOST_RUNS:,}. Narrow an axis.")
     places = [dict(zip(grid, levels, strict=True)) for levels in itertools.product(*grid.values())]
     for place in places:
-        if "backbone" in place and resolve(_settings(base, place, common)).head in HEADS_WITHOUT_BACKBONE:
-            place["backbone"] = NO_BACKBONE
+        if "backbone" in place and not family_of(resolve(_settings(base, place, common)).head).has_backbone:
+            place["backbone"] = NO_BACKBONE  # so it runs once, whatever backbones the grid has
     places = list({tuple(place.values()): place for place in places}.values())
     tests = axes[TEST].levels if TEST in axes else []
     names = {resolve(_settings(base, place, common)).data.name for place in places}
@@ -141,6 +141,8 @@ def _departures(recipe: Recipe, published: Recipe) -> frozenset[str]:
     def value(of: Recipe, key: str) -> Any:
         return reduce(getattr, key.split("."), of)
 
-    unused = ("backbone",) if recipe.head == published.head in HEADS_WITHOUT_BACKBONE else ()
+    unused = (
+        ("backbone",) if recipe.head == published.head and not family_of(recipe.head).has_backbone else ()
+    )
     keys = set(KEYS).difference(SECTIONS, LOCAL_KEYS, unused)
     return frozenset(key for key in keys if value(recipe, key) != value(published, key))

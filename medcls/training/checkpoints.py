@@ -2,38 +2,16 @@
 
 import json
 import zipfile
-import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
 from medcls.compute import paddle
-from medcls.errors import MedclsError
+from medcls.errors import ZIP_DAMAGE, MedclsError
 from medcls.files import atomic
-
-# What reading a zip can raise, by where the damage lies. RuntimeError: a flag that asks for a password.
-ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, ValueError)
-
-
-@dataclass
-class History:
-    """All of training's state but its tensors. Random numbers follow from the seed and the step."""
-
-    losses: list[float] = field(default_factory=list)  # one a step
-    validations: list[tuple[int, float]] = field(default_factory=list)  # (steps done, score on dev)
-    seconds: float = 0.0
-
-    @property
-    def best_step(self) -> int | None:
-        """Of equal scores, the latest."""
-        return max(self.validations, key=lambda pair: (pair[1], pair[0]))[0] if self.validations else None
-
-    @property
-    def epochs_without_gain(self) -> int:
-        scores = [score for _, score in self.validations]
-        return len(scores) - 1 - scores.index(max(scores)) if scores else 0
+from medcls.training.plan import History
 
 
 class Checkpoints:

@@ -2,21 +2,20 @@
 
 import logging
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
 
 from medcls.compute import Ops, paddle
 from medcls.data import Document
 from medcls.inference import Manifest, Model
-from medcls.inference.model import label_indices
 from medcls.models.hsln.crf import Chains
 from medcls.models.hsln.network import Abstracts
 from medcls.models.hsln.scorer import HslnScorer
 from medcls.models.hsln.vectors import frequent_words, learn_vectors, read_vectors
 from medcls.models.hsln.vocabulary import index_words, renumber, runs
+from medcls.prompts.packing import with_a_label
 from medcls.recipe import Recipe
-from medcls.training.task import with_a_label
+from medcls.targets import Target
 
 logger = logging.getLogger(__name__)
 
@@ -24,20 +23,12 @@ DROPOUT_PENALTY = 0.01
 MAX_LENGTH = 256  # words of a sentence, unless the recipe says otherwise
 
 
-class _ModelInTraining(Model):
-    """Decodes with the CRF as it stands now."""
-
-    def scores(self, documents: Sequence[Document]) -> np.ndarray:
-        self.manifest.transitions = cast(HslnScorer, self.scorer).network.crf.transitions()
-        return super().scores(documents)
-
-
 class HslnTask:
-    def __init__(self, recipe: Recipe, documents: Sequence[Document], labels: list[str], ops: Ops) -> None:
+    def __init__(self, recipe: Recipe, documents: Sequence[Document], target: Target, ops: Ops) -> None:
         self.settings, self.ops, hsln = recipe.train, ops, recipe.hsln
         max_length = recipe.max_length or MAX_LENGTH
         self.sentences, seen, counts = index_words(documents, max_length)
-        if trimmed := self.sentences.trimmed:
+        if trimmed := self.sentences.cut.sum():
             logger.warning("%d training texts were trimmed to fit max_length=%d.", trimmed, max_length)
         if hsln.vectors:
             words, vectors = read_vectors(hsln.vectors, seen)
@@ -50,15 +41,12 @@ class HslnTask:
 
         sizes = hsln.model_dump(include={"encoder", "width"})
         sizes |= {"dimensions": vectors.shape[1], "max_length": max_length}
-        scorer = HslnScorer(words, len(labels), sizes, ops)
+        scorer = HslnScorer(words, len(target.labels), sizes, ops)
         self.network = scorer.network
         self.network.initialize(vectors, recipe.seed)
-        manifest = Manifest(
-            kind="hsln", labels=labels, abstracts=True, network=sizes, recipe=recipe.portable()
-        )
-        self.model: Model = _ModelInTraining(manifest, scorer)
+        self._model = Model(Manifest.of("hsln", target, network=sizes), scorer)
 
-        self.targets = label_indices(documents, labels)
+        self.targets = target.truth(documents)
         spans = np.array(list(runs(documents)))
         self.spans = spans[with_a_label(spans, self.targets >= 0)]
 
@@ -75,7 +63,7 @@ class HslnTask:
             Abstracts.of(self.sentences, list(examples)),
             self.targets[np.concatenate(examples)],
         )
-        return abstracts, Chains.of(targets, abstracts.lengths, len(self.model.manifest.labels))
+        return abstracts, Chains.of(targets, abstracts.lengths, len(self._model.manifest.labels))
 
     def loss(self, batch: tuple[Abstracts, Chains], noise: np.random.Generator) -> paddle.Tensor:
         (abstracts, chains), rate = batch, self.settings.dropout or 0.0
@@ -87,5 +75,6 @@ class HslnTask:
             steady = self.network(abstracts, self.ops)
         return loss + DROPOUT_PENALTY * (scores - steady).square().sum()
 
-    def finish(self) -> None:
-        self.model.manifest.transitions = self.network.crf.transitions()
+    def model(self) -> Model:
+        self._model.manifest.transitions = self.network.crf.transitions()
+        return self._model

@@ -3,18 +3,20 @@
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 
 from medcls.compute import Ops, paddle
+from medcls.inference import Model
 from medcls.progress import progress
-from medcls.recipe import TrainSettings
-from medcls.training.checkpoints import Checkpoints, History
+from medcls.training.checkpoints import Checkpoints
+from medcls.training.distributed import Processes
+from medcls.training.interrupts import Diverged, deferred_interrupt
 from medcls.training.optimizer import Optimizer, learning_rate
-from medcls.training.peers import Peers
-from medcls.training.stops import Diverged, deferred_interrupt
-from medcls.training.task import Task
+from medcls.training.plan import History, Plan
 
 logger = logging.getLogger(__name__)
 
@@ -22,25 +24,47 @@ ORDER, AUGMENTATION, DROPOUT = range(3)  # independent streams of one seed
 GPU_STEPS_BETWEEN_READS = 20  # reading a loss waits for the card
 
 
-def train(
-    task: Task,
-    settings: TrainSettings,
-    seed: int,
-    ops: Ops,
-    validate: Callable[[], float] | None,
-    checkpoints: Checkpoints | None,
-) -> History:
-    """Train from the latest checkpoint, and leave the network at its best epoch, or else its last."""
+class Task(Protocol):
+    """What the loop needs from a model and its data."""
+
+    network: paddle.nn.Layer
+
+    def __len__(self) -> int:
+        """The number of examples in an epoch."""
+
+    def examples(self, indices: np.ndarray, noise: np.random.Generator) -> tuple[list[Any], int]:
+        """These examples, augmented, and the number of labels in them."""
+
+    def upload(self, examples: Sequence[Any]) -> Any:
+        """One batch, on the device."""
+
+    def loss(self, batch: Any, noise: np.random.Generator) -> paddle.Tensor:
+        """Summed over the batch's labels."""
+
+    def model(self) -> Model:
+        """It scores with the weights as they now stand."""
+
+
+def train(task: Task, plan: Plan, ops: Ops, folder: Path | None) -> History:
+    """Train from the latest checkpoint in `folder`, and end at the best epoch, or else the last.
+
+    With dev data there must be a folder: the best epoch is kept in it.
+    """
+    settings, seed = plan.recipe.train, plan.recipe.seed
     assert settings.batch_size and (settings.epochs or settings.max_steps)
-    peers, optimizer = Peers(ops), Optimizer(task.network, settings, ops)
-    batch_size = settings.batch_size * peers.count
+    examples, labels = f"{len(task):,}", len(plan.target.labels)
+    logger.info("Training on %s examples of %d labels (%s, %s).", examples, labels, ops.device, ops.precision)
+    validates = any(document.is_labelled for document in plan.splits.dev)
+    processes, optimizer = Processes(plan.recipe.device), Optimizer(task.network, settings, ops)
+    batch_size = settings.batch_size * processes.count
     steps_per_epoch = math.ceil(len(task) / batch_size)
     steps = settings.max_steps or steps_per_epoch * (settings.epochs or 1)
-    checkpoints = checkpoints if peers.leads else None
-    history = _resume(checkpoints, optimizer, peers)
+    checkpoints = Checkpoints(folder) if folder and processes.leads else None
+    history = _resume(checkpoints, optimizer, processes)
+    task.model().manifest.train_seconds += history.seconds  # of earlier attempts
     first_step, started, saved = len(history.losses), time.monotonic() - history.seconds, time.monotonic()
     unread: list[paddle.Tensor] = []
-    can_save = checkpoints is not None and peers.count == 1  # a launcher stops its processes at once
+    can_save = checkpoints is not None and processes.count == 1  # a launcher stops its processes at once
 
     with deferred_interrupt(can_save) as interrupt, progress("Training", steps) as report:
         for step in range(first_step, steps):
@@ -51,7 +75,7 @@ def train(
             if turn == 0 or step == first_step:
                 order = np.random.default_rng([seed, ORDER, epoch]).permutation(len(task))
             indices = order[turn * batch_size : (turn + 1) * batch_size]
-            unread.append(_backward(task, indices, optimizer, peers, seed, step))
+            unread.append(_backward(task, indices, optimizer, processes, seed, step))
             optimizer.step(step + 1, learning_rate(settings, step, steps, steps_per_epoch))
 
             last = step + 1 == steps
@@ -60,9 +84,9 @@ def train(
                 continue
             history.losses += _read_losses(unread, step + 1)
             report(step + 1, f"epoch {epoch + 1}, loss {np.mean(history.losses[-50:]):.3f}")
-            if validate and epoch_over:
+            if validates and epoch_over:
                 _check_finite(optimizer.weight_norm(), step + 1)
-                score = peers.ask_leader(validate() if peers.leads else None)
+                score = processes.ask_leader(_dev_score(task.model(), plan) if processes.leads else None)
                 history.validations.append((step + 1, score))
                 logger.info("Epoch %d: %s %.4f on dev.", epoch + 1, settings.metric, score)
             history.seconds = time.monotonic() - started
@@ -83,16 +107,16 @@ def train(
 
 
 def _backward(
-    task: Task, indices: np.ndarray, optimizer: Optimizer, peers: Peers, seed: int, step: int
+    task: Task, indices: np.ndarray, optimizer: Optimizer, processes: Processes, seed: int, step: int
 ) -> paddle.Tensor:
     """Leave on every process the gradient of the whole batch's mean loss, and return that loss."""
     examples, label_count = task.examples(indices, np.random.default_rng([seed, AUGMENTATION, step]))
-    mine, passes = examples[peers.rank :: peers.count], optimizer.settings.accumulate
-    # A process left without an example, in an epoch's last batch, still owes its peers gradients: zeros.
+    mine, passes = examples[processes.rank :: processes.count], optimizer.settings.accumulate
+    # A process left without an example, in an epoch's last batch, still owes the others gradients: zeros.
     weight = 1 / max(label_count, 1) if mine else 0.0
     mine = mine or examples[:1]
     batches = [task.upload(mine[start::passes]) for start in range(min(passes, len(mine)))]
-    noise = np.random.default_rng([seed, DROPOUT, step, peers.rank])
+    noise = np.random.default_rng([seed, DROPOUT, step, processes.rank])
     if optimizer.ops.on_gpu:
         paddle.seed(int(noise.integers(1, 2**31)))
     total = paddle.zeros([])
@@ -101,8 +125,14 @@ def _backward(
             loss = task.loss(batch, noise) * weight
         (loss * optimizer.loss_scale).backward()
         total += loss.detach()
-    peers.add_up([total, *optimizer.gradients()])
+    processes.add_up([total, *optimizer.gradients()])
     return total
+
+
+def _dev_score(model: Model, plan: Plan) -> float:
+    known = plan.target.known(truth := plan.target.truth(plan.splits.dev))
+    scores = plan.target.measure(truth[known], model.answers(plan.splits.dev).take(known))
+    return scores[plan.recipe.train.metric]
 
 
 def _read_losses(unread: list[paddle.Tensor], step: int) -> list[float]:
@@ -120,11 +150,11 @@ def _check_finite(value: float, step: int) -> None:
         )
 
 
-def _resume(checkpoints: Checkpoints | None, optimizer: Optimizer, peers: Peers) -> History:
+def _resume(checkpoints: Checkpoints | None, optimizer: Optimizer, processes: Processes) -> History:
     history = History()
     if checkpoints and (step := checkpoints.latest_step()):
         logger.info("Resuming after step %d.", step)
         history = checkpoints.read(step, optimizer.state())
-    peers.copy_leader([tensor.detach() for tensor in optimizer.state().values()])
+    processes.copy_leader([tensor.detach() for tensor in optimizer.state().values()])
     optimizer.ops.weights_changed()
-    return History(**peers.ask_leader(vars(history)))
+    return History(**processes.ask_leader(vars(history)))

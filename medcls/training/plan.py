@@ -1,32 +1,78 @@
-"""A recipe with every choice made, and what it trains on."""
+"""What a training is given, and what it reports. Imports no Paddle."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from medcls.data import Document
 from medcls.models.backbones import Backbone
 from medcls.recipe import Recipe
+from medcls.targets import Target
+
+SMALL_SET = 1000  # texts
+
+
+@dataclass(frozen=True)
+class Splits:
+    """A run's documents, by what each is for."""
+
+    train: Sequence[Document]
+    dev: Sequence[Document] = ()  # chooses the epoch, and calibrates
+    calibration: Sequence[Document] = ()
+    unlabelled: Sequence[Document] = ()
+    reported: Sequence[Document] = ()  # with folds, this is `train`
+    reported_as: str = "none"  # or "test", "held-out", "cross-validation" or "dev"
+    folds: int | None = None
+    columns: Mapping[str, Any] = field(default_factory=dict)  # how the training file was read
+
+    @property
+    def language(self) -> str:
+        sample = " ".join(d.segments[0][:200] for d in self.train[:: max(1, len(self.train) // 500)])
+        return "zh" if len(re.findall("[一-鿿]", sample)) > len(re.findall("[A-Za-z]+", sample)) else "en"
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A recipe with every choice made, and what it is to learn."""
+
     recipe: Recipe
-    backbone: Backbone | None  # HSLN and TF-IDF have none
-    labels: list[str]
-    train: Sequence[Document]
-    dev: Sequence[Document]
-    calibration: Sequence[Document] = ()  # only ever fits the temperature
-    unlabelled: Sequence[Document] = ()
-    soft_labels: np.ndarray | None = None  # [segments of train, labels], from teachers
+    target: Target
+    splits: Splits
+    backbone: Backbone | None = None
 
     @property
-    def phrases(self) -> list[Document]:
-        """`label_phrases`, as examples of their labels."""
-        described = self.recipe.label_phrases.items()
-        return [Document("", (phrase,), (label,)) for label, phrases in described for phrase in phrases]
+    def is_small(self) -> bool:
+        wanted = self.recipe.small_data and not (self.target.abstracts or self.recipe.teacher)
+        return wanted and len(self.splits.train) <= SMALL_SET
 
     def with_settings(self, **settings: Any) -> "Plan":
         return replace(self, recipe=self.recipe.model_copy(update=settings))
+
+
+class TrainingSet(NamedTuple):
+    """What one model learns from: the labelled documents and label phrases, and whatever teachers add."""
+
+    documents: Sequence[Document]
+    soft_labels: np.ndarray | None = None  # [segments, labels], the teachers' probabilities
+
+
+@dataclass
+class History:
+    """All of training's state but its tensors. Random numbers follow from the seed and the step."""
+
+    losses: list[float] = field(default_factory=list)  # one a step
+    validations: list[tuple[int, float]] = field(default_factory=list)  # (steps done, score on dev)
+    seconds: float = 0.0
+
+    @property
+    def best_step(self) -> int | None:
+        """Of equal scores, the latest."""
+        return max(self.validations, key=lambda pair: (pair[1], pair[0]))[0] if self.validations else None
+
+    @property
+    def epochs_without_gain(self) -> int:
+        scores = [score for _, score in self.validations]
+        return len(scores) - 1 - scores.index(max(scores)) if scores else 0

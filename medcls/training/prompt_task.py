@@ -10,19 +10,15 @@ import numpy as np
 from medcls.compute import paddle
 from medcls.errors import MedclsError
 from medcls.inference import Model
-from medcls.inference.model import label_indices
 from medcls.inference.prompting import MOST_UNKNOWN
 from medcls.models.encoder import Inputs, embed, transform
-from medcls.models.prompt_model import PromptModel
+from medcls.models.prompt_network import PromptNetwork
 from medcls.prompts.encoding import Prompts
-from medcls.prompts.packing import Prompt, pack
-from medcls.training.plan import Plan
-from medcls.training.shortcuts import LARGEST_CACHE, FrozenOutputs, RowsInUse
-from medcls.training.task import with_a_label
+from medcls.prompts.packing import Prompt, pack, with_a_label
+from medcls.training.frozen_cache import LARGEST_CACHE, FrozenOutputs, RowsInUse
+from medcls.training.plan import Plan, TrainingSet
 
 logger = logging.getLogger(__name__)
-
-TEACHERS_SHARE = 0.5  # of the loss on a text that has a label of its own
 
 
 class Example(NamedTuple):
@@ -32,30 +28,29 @@ class Example(NamedTuple):
 
 class TrainingBatch(NamedTuple):
     inputs: Inputs
-    targets: paddle.Tensor  # [slots, labels]: 0 at each right answer (any, for context), and -1e4 elsewhere
-    soft_labels: paddle.Tensor | None  # [slots, labels]: a teacher's probabilities × their share of the loss
+    targets: list[paddle.Tensor]  # the target's `loss_inputs`
     frozen_output: paddle.Tensor | None  # [tokens, hidden], when it was cached
 
 
 class PromptTask:
-    def __init__(self, model: Model, network: PromptModel, plan: Plan) -> None:
-        documents, settings, soft_labels = plan.train, plan.recipe.train, plan.soft_labels
-        self.prior_correction = plan.recipe.prior_correction
-        self.model, self.network, self.settings, self.ops = model, network, settings, network.ops
+    def __init__(self, model: Model, network: PromptNetwork, plan: Plan, examples: TrainingSet) -> None:
+        (documents, soft_labels), settings = examples, plan.recipe.train
+        self.prior_correction, self.target = plan.recipe.prior_correction, plan.target
+        self._model, self.network, self.settings, self.ops = model, network, settings, network.ops
         self.prompts = Prompts(network.prompter, documents)
-        self.targets = label_indices(documents, model.manifest.labels)
+        self.targets = self.target.truth(documents)
         self.soft_labels = soft_labels
-        self.counted = self.targets >= 0 if soft_labels is None else soft_labels.any(1)  # the rest is context
+        # The other segments are context.
+        self.counted = self.target.known(self.targets) if soft_labels is None else soft_labels.any(1)
         self.labelled = with_a_label(self.prompts.spans, self.counted)
         if (share := self.prompts.unknown_share) > MOST_UNKNOWN:
             raise MedclsError(
                 f"{share:.0%} of the training text is outside the backbone's vocabulary. "
                 "Choose a backbone= for its language."
             )
-        if self.prompts.trimmed:
-            limit = network.prompter.max_length
+        if cut := self.prompts.cut.sum():
             logger.warning(
-                "%d training texts were trimmed to fit max_length=%d.", self.prompts.trimmed, limit
+                "%d training texts were trimmed to fit max_length=%d.", cut, plan.recipe.max_length
             )
 
         body, layers = network.body, list(network.body.encoder.layers)
@@ -90,20 +85,15 @@ class PromptTask:
     def upload(self, examples: Sequence[Example]) -> TrainingBatch:
         numbers, prompts = zip(*examples, strict=True)
         segments = np.concatenate([prompt.segments for prompt in prompts])
-        labels = self.targets[segments, None]
-        right = (labels == np.arange(len(self.model.manifest.labels))) | (labels < 0)
+        soft = None if self.soft_labels is None else self.soft_labels[segments]
+        targets = self.target.loss_inputs(self.targets[segments], soft)
         if self.settings.loose_headings:
-            right |= self._absent_labels[self.prompts.owner[segments]]
-        targets = np.where(right, 0, -1e4).astype(np.float32)
+            targets[0][self._absent_labels[self.prompts.owner[segments]]] = 0
         cached = paddle.to_tensor(self._cache.read(numbers)) if self._cache else None
-        soft = None
-        if self.soft_labels is not None:
-            share = np.where(labels < 0, 1, TEACHERS_SHARE).astype(np.float32)
-            soft = paddle.to_tensor(share * self.soft_labels[segments])
-        return TrainingBatch(Inputs.of(pack(prompts), self.ops), paddle.to_tensor(targets), soft, cached)
+        return TrainingBatch(Inputs.of(pack(prompts), self.ops), list(map(paddle.to_tensor, targets)), cached)
 
     def loss(self, batch: TrainingBatch, noise: np.random.Generator) -> paddle.Tensor:
-        inputs, targets, soft, hidden = batch
+        inputs, targets, hidden = batch
         if self.settings.freeze is None:
             hidden = embed(self.network.body, inputs, self.ops, noise)
         elif hidden is None:
@@ -112,13 +102,13 @@ class PromptTask:
         hidden = transform(
             self.trained_layers, hidden, inputs, self.ops, noise, to_slots=True, recompute=recompute
         )
-        scores = self.network.classify(hidden)
-        wanted = (scores + targets).logsumexp(1)
-        if soft is not None:
-            wanted = (1 - soft.sum(1)) * wanted + (soft * scores).sum(1)
-        return (scores.logsumexp(1) - wanted).sum()  # cross-entropy
+        return self.target.loss(self.network.classify(hidden), *targets).sum()
 
-    def finish(self) -> None:
+    def model(self) -> Model:
+        return self._model
+
+    def finish(self) -> Model:
+        """Drop whatever only training needed, leaving the model ready to save."""
         if self.prior_correction:  # favours rare labels, which macro-F1 rewards
             counts = np.bincount(self.targets[self.targets >= 0], minlength=self.network.label_count)
             bias = self.network.head.bias
@@ -129,6 +119,7 @@ class PromptTask:
             embeddings["word_embeddings"] = embeddings.word_embeddings.merged()
         if cache := vars(self).get("_cache"):
             cache.close()
+        return self._model
 
     def _frozen_output(self, inputs: Inputs) -> paddle.Tensor:
         """Without dropout, so that it is the same in every epoch."""
@@ -139,7 +130,7 @@ class PromptTask:
     @cached_property
     def _absent_labels(self) -> np.ndarray:
         """[documents, labels]. Authors who write no Objective heading still state one, under Background."""
-        absent = np.ones((len(self.prompts.document_starts) - 1, len(self.model.manifest.labels)), bool)
+        absent = np.ones((len(self.prompts.document_starts) - 1, len(self.target.labels)), bool)
         known = self.targets >= 0
         absent[self.prompts.owner[known], self.targets[known]] = False
         return absent

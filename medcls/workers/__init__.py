@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
-from medcls.workers.cards import OnCard, installed_gpus, visible_gpus
-from medcls.workers.cluster import ray_crew
-from medcls.workers.pool import Crew, Failure, Job, Pool, Ticket, Value
+from medcls.workers.cluster import ray_pool
+from medcls.workers.gpus import GpuWorker, installed_gpus, visible_gpus
+from medcls.workers.pool import Failure, Job, Pool, Ticket, Value, WorkerPool
 
 __all__ = ["Failure", "Pool", "Ticket", "installed_gpus", "open_pool", "run_jobs", "visible_gpus"]
 
@@ -17,11 +17,11 @@ def open_pool(work: Callable, *, gpu: bool = True, ray: str | None = None) -> It
     `work`, jobs and values can be pickled, and a job can be repeated.
     """
     if ray:
-        with ray_crew(work, ray, gpu) as crew, closing(crew):
-            yield crew
+        with ray_pool(work, ray, gpu) as pool, closing(pool):
+            yield pool
     elif gpu and len(cards := visible_gpus()) > 1:
-        with closing(Crew(lambda seat: OnCard(work, cards[seat], len(cards)), len(cards))) as crew:
-            yield crew
+        with closing(WorkerPool(lambda seat: GpuWorker(work, cards[seat], len(cards)), len(cards))) as pool:
+            yield pool
     else:
         yield Pool(work)
 

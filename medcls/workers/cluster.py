@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from medcls.errors import MedclsError
-from medcls.workers.pool import Crew, attempt
+from medcls.workers.pool import WorkerPool, attempt
 
 
 @contextmanager
-def ray_crew(work: Callable, address: str, gpu: bool) -> Iterator[Crew]:
+def ray_pool(work: Callable, address: str, gpu: bool) -> Iterator[WorkerPool]:
     try:
         import ray
     except ImportError:
@@ -44,7 +44,9 @@ def ray_crew(work: Callable, address: str, gpu: bool) -> Iterator[Crew]:
             def stop(self) -> None:
                 ray.kill(self.actor)
 
-        yield Crew(OnRay, int(size), grows=True)  # a request that cannot be met makes a cluster scale up
+        yield WorkerPool(
+            OnRay, int(size), grows=True
+        )  # a request that cannot be met makes a cluster scale up
 
 
 class _Actor:

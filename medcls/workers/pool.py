@@ -62,11 +62,11 @@ class Pool:
         return ((index, self.submit(job).outcome) for index, job in enumerate(jobs))
 
 
-class Crew(Pool):
+class WorkerPool(Pool):
     """Starts workers as jobs need them, and gives a dead worker's job to another."""
 
     def __init__(self, start: Callable[[int], Worker], size: int, *, grows: bool = False) -> None:
-        """`start` takes a free seat's number. A crew that `grows` asks for more than `size` seats."""
+        """`start` takes a free seat's number. A pool that `grows` asks for more than `size` seats."""
         self.start, self.size, self.grows, self.backlog = start, size, grows, 2 * size
         self.workers: dict[int, Worker] = {}
         self.starting: dict[Future, int] = {}

@@ -38,7 +38,7 @@ def small_world(monkeypatch, tmp_path, checkpoint, downloads):
     monkeypatch.setattr("socket.getaddrinfo", loopback_only)
     monkeypatch.setattr("medcls.models.backbones.locate._from_paddlenlp", tiny("ernie_health"))
     monkeypatch.setattr("medcls.models.backbones.hub.from_hub", tiny("bert"))
-    monkeypatch.setattr("medcls.training.defaults.make_recipe", briefly)
+    monkeypatch.setattr("medcls.fitting.planning.make_recipe", briefly)
     monkeypatch.setattr("medcls.runs.splits.DEFAULT_FOLDS", 2)
     monkeypatch.setattr("medcls.compute.device._tuned_kernels_work", lambda: False)  # they compile slowly
 

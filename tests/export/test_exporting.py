@@ -7,7 +7,7 @@ import pytest
 from medcls import Classifier, MedclsError, load
 from medcls.data import read
 from medcls.export import Agreement, export_model, int8, texts
-from medcls.models.saved import load_model
+from medcls.families.saved import load_model
 
 SAVED = Path(__file__).parents[1] / "saved_models"
 
@@ -21,7 +21,7 @@ def test_an_export_answers_as_its_source_alone_or_in_a_batch(sources, exported, 
     assert np.abs(together - original.probabilities(documents)).max() < tolerance
     alone = np.concatenate([export.probabilities([document]) for document in documents])
     assert np.abs(together - alone).max() < 1e-5
-    assert export.scorer.trimmed == 2 * original.scorer.trimmed
+    assert np.array_equal(export.scores(documents).notes, original.scores(documents).notes)
     assert export.probabilities([]).shape == (0, len(export.manifest.labels))
 
 

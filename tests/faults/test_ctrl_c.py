@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from medcls.training.stops import deferred_interrupt
+from medcls.training.interrupts import deferred_interrupt
 from tests.faults.attempts import Fault, attempt, ctrl_c, ctrl_c_twice
 
 NO_TIMED_CHECKPOINTS = "train.checkpoint_seconds=9999"

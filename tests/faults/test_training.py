@@ -6,7 +6,8 @@ import pytest
 
 from medcls import MedclsError
 from medcls.compute import paddle
-from medcls.training.checkpoints import Checkpoints, History
+from medcls.training.checkpoints import Checkpoints
+from medcls.training.plan import History
 from tests.faults.attempts import Fault, attempt, kill
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from medcls import MedclsError
 from medcls.data import Document
+from medcls.families.saved import load_model
 from medcls.inference.model import chunks
-from medcls.models.saved import load_model
 
 SAVED = Path(__file__).parents[1] / "saved_models"
 

@@ -8,11 +8,20 @@ import pytest
 
 from medcls.data import Document
 from medcls.errors import MedclsError
-from medcls.inference.model import label_indices
-from medcls.models.saved import load_model
-from medcls.models.tfidf import fit_tfidf, fitting, out_of_fold_scores
+from medcls.families import tfidf
+from medcls.families.saved import load_model
+from medcls.targets import make_target
 
 pytestmark = pytest.mark.filterwarnings("error")
+
+
+def fit_tfidf(documents, labels, seed):
+    return tfidf.fit_tfidf(documents, make_target(labels, abstracts=documents[0].is_abstract), seed)
+
+
+def right_out_of_fold(documents, labels):
+    target = make_target(labels)
+    return tfidf.out_of_fold_scores(documents, target, 0).argmax(1) == target.truth(documents)
 
 
 def queries(rows):
@@ -65,24 +74,25 @@ def test_neighbours_count_within_an_abstract_only():
     model = fit_tfidf(ABSTRACTS, ["aspirin", "insulin"], 0)
     assert [p.labels[-1] for p in model.predict(ABSTRACTS[:2])] == ["aspirin", "insulin"]
     documents = [ABSTRACTS[0], Document("empty", ()), ABSTRACTS[1]]
-    assert np.allclose(model.scores(documents), np.concatenate([model.scores([d]) for d in documents]))
+    assert np.allclose(
+        model.scores(documents).values, np.concatenate([model.scores([d]).values for d in documents])
+    )
 
 
 def test_random_labels_are_neither_recalled_out_of_fold_nor_trusted():
     draw = random.Random(0)
     documents = queries([(f"{draw.getrandbits(64):x}", draw.choice("xy")) for _ in range(200)] * 2)
-    scores = out_of_fold_scores(documents, ["x", "y"], 0)
-    assert (scores.argmax(1) == label_indices(documents, ["x", "y"])).mean() < 0.65
+    assert right_out_of_fold(documents, ["x", "y"]).mean() < 0.65
     unseen = queries((f"{draw.getrandbits(64):x}", None) for _ in range(100))
     assert fit_tfidf(documents, ["x", "y"], 0).probabilities(unseen).max(1).mean() < 0.6
 
 
 def test_out_of_fold_scores_keep_the_order():
-    assert (out_of_fold_scores(CHINESE, LABELS, 0).argmax(1) == label_indices(CHINESE, LABELS)).all()
+    assert right_out_of_fold(CHINESE, LABELS).all()
 
 
 def test_a_large_set_is_sampled_and_keeps_its_rare_label(monkeypatch):
-    monkeypatch.setattr(fitting, "MAX_SEGMENTS", 20)
+    monkeypatch.setattr(tfidf, "MAX_SEGMENTS", 20)
     documents = queries([*((chr(0x4E00 + i), "common") for i in range(200)), ("罕", "rare")])
     model = fit_tfidf(documents, ["common", "rare"], 0)
     assert len(model.scorer.weight) == 21
@@ -100,7 +110,7 @@ def test_a_saved_model_predicts_the_same(tmp_path, documents, labels):
 def test_loading_needs_no_paddle(tmp_path):
     fit_tfidf(CHINESE, LABELS, 0).save(tmp_path / "m")
     code = (
-        "import sys, pathlib; from medcls.models.saved import load_model;"
+        "import sys, pathlib; from medcls.families.saved import load_model;"
         "load_model(pathlib.Path(sys.argv[1])); sys.exit('paddle' in sys.modules)"
     )
     assert subprocess.call([sys.executable, "-c", code, tmp_path / "m"]) == 0

@@ -34,7 +34,7 @@ def test_a_long_text_is_trimmed_and_counted_and_the_template_survives(backbone):
         backbone, "{text}的意图是{label}", [Document("1", ("痛" * 2000,)), Document("2", ("痛",))]
     )
     assert spell(backbone, prompts[0]) == "[CLS]" + "痛" * 57 + "的意图是[MASK][SEP]"
-    assert (prompts[0].slots.tolist(), prompts.trimmed) == ([62], 1)
+    assert (prompts[0].slots.tolist(), prompts.cut.tolist()) == ([62], [True, False])
 
 
 @pytest.mark.parametrize(

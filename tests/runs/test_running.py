@@ -72,7 +72,7 @@ def test_a_run_stopped_after_training_does_not_train_again(settings, tmp_path, m
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr("medcls.runs.results.write_run_report", lambda *_, **__: 1 / 0)
         medcls.run("own_data", settings)
-    monkeypatch.setattr("medcls.training.fitting.fit", None)
+    monkeypatch.setattr("medcls.runs.running.fit", None)
     medcls.run("own_data", settings)
     assert results(tmp_path / "run") == results(tmp_path / "whole")
 

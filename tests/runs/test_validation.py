@@ -5,9 +5,11 @@ import pytest
 
 import medcls
 from medcls import MedclsError
-from medcls.recipe import DataSettings
-from medcls.runs import validation
-from medcls.runs.splits import load_data
+from medcls.fitting import fit as fitting
+from medcls.fitting import make_plan
+from medcls.recipe import make_recipe
+from medcls.runs.splits import load_splits
+from medcls.targets import Scores
 
 
 @pytest.fixture
@@ -17,18 +19,17 @@ def settings(checkpoint, table, tmp_path):
 
 
 def test_a_small_file_is_cross_validated_and_then_trained_on_whole(settings, queries, tmp_path, monkeypatch):
-    seen, score_fold = [], validation._score_fold
+    seen, train = [], fitting._train
 
-    def spy(plan, held, stage):
+    def spy(plan, examples, cache):
         if plan.recipe.head != "tfidf":
-            seen.append(({d.segments for d in plan.train}, {d.segments for d in held}))
-        return score_fold(plan, held, stage)
+            seen.append({(text,) for text in queries[0]} - {d.segments for d in examples.documents})
+        return train(plan, examples, cache)
 
-    monkeypatch.setattr(validation, "_score_fold", spy)
+    monkeypatch.setattr(fitting, "_train", spy)
     metrics = medcls.run("own_data", settings)
-    assert (metrics["split"], metrics["count"], len(seen)) == ("cross-validation", 120, 5)
-    assert not any(trained & held for trained, held in seen)
-    assert set().union(*(held for _, held in seen)) == {(text,) for text in queries[0]}
+    assert (metrics["split"], metrics["count"], len(seen)) == ("cross-validation", 120, 6)
+    assert sorted(text for held in seen for (text,) in held) == sorted(set(queries[0])) and not seen[-1]
     low, high = metrics["intervals"]["accuracy"]
     assert 0.8 < low < metrics["accuracy"] <= high
 
@@ -52,7 +53,8 @@ def test_the_baseline_is_what_tfidf_scores_as_a_model(settings, table, tmp_path,
 
 
 def test_no_row_calibrates_its_own_score(table):
-    data = load_data(DataSettings(train=table), 0)
+    recipe = make_recipe({"head": "tfidf", "data.train": table})
+    data = (plan := make_plan(recipe, load_splits(recipe))).splits
     model = (
         medcls.Classifier(head="tfidf")
         .fit(["吃药", "价钱", "挂号"], ["治疗方案", "医疗费用", "就医建议"])
@@ -60,20 +62,20 @@ def test_no_row_calibrates_its_own_score(table):
     )
     scores = np.random.default_rng(0).normal(size=(120, 3))
     scores[np.arange(120), [model.manifest.labels.index(d.labels[0]) for d in data.reported]] += 2
-    before, temperature = validation.reported_probabilities(model, data, scores)
+    before, temperature = fitting.calibrate(model, plan, Scores.of(scores)).probabilities, model.calibration
     scores[2::2] = scores[2::2, ::-1]  # spoil the rest of row 0's half
-    after, spoilt = validation.reported_probabilities(model, data, scores)
+    after, spoilt = fitting.calibrate(model, plan, Scores.of(scores)).probabilities, model.calibration
     assert spoilt > temperature and np.array_equal(before[0], after[0]) and after[1].max() < before[1].max()
 
 
 def test_a_large_file_is_held_out(tmp_path):
     (tmp_path / "large.csv").write_text("text,label\n" + "".join(f"row {n},c{n % 2}\n" for n in range(1200)))
-    data = load_data(DataSettings(train=tmp_path / "large.csv"), 0)
-    assert (data.reported_split, len(data.reported), len(data.train)) == ("held-out", 240, 960)
+    data = load_splits(make_recipe({"data.train": tmp_path / "large.csv"}))
+    assert (data.reported_as, len(data.reported), len(data.train)) == ("held-out", 240, 960)
 
 
 def test_calibration_rows_are_not_trained_on(settings, table):
-    data = load_data(DataSettings(train=table, test=table, calibration=0.25), 0)
+    data = load_splits(make_recipe({"data": {"train": table, "test": table, "calibration": 0.25}}))
     assert len(data.calibration) == 30 and not {d.id for d in data.calibration} & {d.id for d in data.train}
     medcls.run("own_data", settings | {"data.test": table, "data.calibration": 0.25})
     assert medcls.load(settings["out"]).model_.manifest.temperature != 1

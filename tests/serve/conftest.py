@@ -9,12 +9,11 @@ import pytest
 from medcls.inference import Manifest, Model
 from medcls.serve import Limits
 from medcls.serve.server import create_server, listen
+from medcls.targets import Scores
 
 
 class Keywords:
     """Scores a label by whether the text names it. It can be held up, and fails on the word "poison"."""
-
-    trimmed = 0
 
     def __init__(self, labels):
         self.labels, self.batches, self.threads = labels, [], {threading.get_ident()}
@@ -28,7 +27,9 @@ class Keywords:
         assert self.free.wait(60)
         if any("poison" in text for text in texts):
             raise RuntimeError(f"cannot read {texts}")
-        return np.array([[3.0 * (label.lower() in text.lower()) for label in self.labels] for text in texts])
+        return Scores.of(
+            np.array([[3.0 * (label.lower() in text.lower()) for label in self.labels] for text in texts])
+        )
 
 
 @pytest.fixture

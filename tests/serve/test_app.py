@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from medcls.models.saved import load_model
+from medcls.families.saved import load_model
 from medcls.serve.schema import Answer, Question
 
 SAVED = Path(__file__).parents[1] / "saved_models"

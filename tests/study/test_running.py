@@ -7,8 +7,8 @@ from lxml import html
 from scipy import stats
 
 import medcls
+from medcls.runs import running
 from medcls.study import load_study, run_study
-from medcls.training import fitting
 
 
 @pytest.fixture
@@ -24,8 +24,8 @@ def trained(monkeypatch):
         seeds.append(plan.recipe.seed)
         return real(plan, *arguments)
 
-    seeds, real = Seeds(), fitting.fit
-    monkeypatch.setattr(fitting, "fit", fit)
+    seeds, real = Seeds(), running.fit
+    monkeypatch.setattr(running, "fit", fit)
     return seeds
 
 

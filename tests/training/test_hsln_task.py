@@ -7,14 +7,15 @@ import pytest
 import medcls
 from medcls import samples
 from medcls.compute import choose_ops, paddle
-from medcls.data import Document, label_names, read_labelled
-from medcls.models.saved import load_model
+from medcls.data import Document, read_labelled
+from medcls.families.saved import load_model
+from medcls.fitting import ScoreCache, make_plan
+from medcls.fitting.fit import fit
 from medcls.recipe import make_recipe
+from medcls.targets import make_target, target_of
 from medcls.training import loop
-from medcls.training.defaults import make_plan
-from medcls.training.fitting import fit
 from medcls.training.hsln_task import HslnTask
-from medcls.training.stages import Stage
+from medcls.training.plan import Splits
 
 TRAIN, TEST = (Path(samples.__file__).with_name(f"abstracts_{split}.txt") for split in ("train", "test"))
 DOCUMENTS = read_labelled(TRAIN)
@@ -22,8 +23,8 @@ SETTINGS = {"head": "hsln", "hsln.width": 16, "train.batch_size": 4, "train.lr":
 
 
 def trained(settings, precision="auto", dev=(), folder=None):
-    plan = make_plan(make_recipe(SETTINGS, settings), DOCUMENTS, dev)
-    return fit(plan, Stage(choose_ops("cpu", precision), folder))[0]
+    plan = make_plan(make_recipe(SETTINGS, settings, {"precision": precision}), Splits(DOCUMENTS, dev))
+    return fit(plan, ScoreCache(folder))[0]
 
 
 @pytest.fixture(scope="module", params=[("lstm", "auto"), ("lstm", "fp32"), ("cnn", "auto")], ids="-".join)
@@ -53,9 +54,10 @@ def test_scores_do_not_depend_on_the_batch(model):
 
 
 def test_long_sentences_are_trimmed_and_long_abstracts_read_in_parts(model):
-    before = model.scorer.trimmed
-    scores = model.scorer.scores([Document("1", ("pain " * 50_000,)), Document("2", ("Pain fell.",) * 1024)])
-    assert scores.shape == (1025, 5) and model.scorer.trimmed == before + 1
+    scores, notes = model.scorer.scores(
+        [Document("1", ("pain " * 50_000,)), Document("2", ("Pain fell.",) * 1024)]
+    )
+    assert scores.shape == (1025, 5) and notes.tolist() == ["cut"] + [""] * 1024
     np.testing.assert_allclose(scores[1:129], scores[-128:], atol=0.01, equal_nan=False)
 
 
@@ -65,7 +67,10 @@ def test_every_weight_gets_a_gradient_even_from_one_word(encoder, precision):
     documents = [Document("1", ("Pain",), ("A",), True), Document("2", ("Context",), (None,), True)]
     recipe, ops = make_recipe(SETTINGS, {"hsln.encoder": encoder}), choose_ops("cpu", precision)
     with ops.session():
-        task, noise = HslnTask(recipe, documents, ["A", "B"], ops), np.random.default_rng(0)
+        task, noise = (
+            HslnTask(recipe, documents, make_target(["A", "B"], abstracts=True), ops),
+            np.random.default_rng(0),
+        )
         task.loss(task.upload(task.examples(np.arange(len(task)), noise)[0]), noise).backward()
     assert len(task) == 1
     assert [name for name, weight in task.network.named_parameters() if weight.grad is None] == ["vectors"]
@@ -73,7 +78,7 @@ def test_every_weight_gets_a_gradient_even_from_one_word(encoder, precision):
 
 def test_context_sentences_are_not_counted_as_labels():
     documents = [replace(document, labels=(None, *document.labels[1:])) for document in DOCUMENTS]
-    task = HslnTask(make_recipe(SETTINGS), documents, label_names(DOCUMENTS), choose_ops("cpu"))
+    task = HslnTask(make_recipe(SETTINGS), documents, target_of(DOCUMENTS), choose_ops("cpu"))
     (example,), label_count = task.examples(np.array([0]), np.random.default_rng(0))
     assert len(example) == len(documents[0].segments) == label_count + 1
 
@@ -94,12 +99,14 @@ def test_a_killed_run_resumes_to_the_same_model_and_leaves_global_randomness_alo
         patch.setattr(loop, "learning_rate", die_in_second_epoch)
         trained(settings, dev=DOCUMENTS, folder=tmp_path / "killed")
     resumed = trained(settings, dev=DOCUMENTS, folder=tmp_path / "killed")
-    np.testing.assert_array_equal(resumed.scores(DOCUMENTS), whole.scores(DOCUMENTS))
+    np.testing.assert_array_equal(resumed.probabilities(DOCUMENTS), whole.probabilities(DOCUMENTS))
 
 
 def test_a_files_vectors_stay_frozen_and_serve_words_unseen_in_training(tmp_path):
     (path := tmp_path / "vectors.txt").write_text("2 3\nthe 1 2 3\nzebra -1 0 2\n")
     scorer = trained({"hsln.vectors": path}).scorer
     assert scorer.network.vectors.tolist() == [[0, 0, 0], [1, 2, 3], [-1, 0, 2]]
-    zebra, okapi, quagga = (scorer.scores([Document("1", (word,))]) for word in ("Zebra", "okapi", "quagga"))
+    zebra, okapi, quagga = (
+        scorer.scores([Document("1", (word,))]).values for word in ("Zebra", "okapi", "quagga")
+    )
     assert np.array_equal(okapi, quagga) and not np.allclose(zebra, okapi)

@@ -14,12 +14,12 @@ import numpy as np
 import typer
 
 from medcls.data import Document, read, read_labelled, write_predictions
+from medcls.families.saved import load_model, model_folder
 from medcls.files import cache_dir
 from medcls.inference import Manifest, Model
 from medcls.inference.cores import thread_count
 from medcls.inference.prompting import TOKENIZER_FILE
 from medcls.models.backbones import read_tokenizer
-from medcls.models.saved import load_model, model_folder
 from medcls.prompts.encoding import Prompts
 from medcls.runs.scoring import score
 from medcls.runs.splits import conform
@@ -57,11 +57,12 @@ def compare(
             row(f"{peer}; {name}", f"{rate:.1f}", *[""] * (3 + len(leads)))
     labelled, reference = conform(read_labelled(file), first.labels, first.abstracts, ()), None
     for path in models:
-        scored = score(model := load_model(path), labelled, "given", file)  # which also warms it
-        labels = np.array(model.manifest.labels)[scored.probabilities.argmax(1)]
+        answers = (model := load_model(path)).answers(labelled)  # which also warms it
+        scored = score(model, labelled, "given", file, answers)
+        labels = np.array(model.manifest.labels)[answers.chosen]
         reference = labels if reference is None else reference
         rate = len(documents) / seconds_to_label(model, timed, clock)
-        shares = scored.metrics["accuracy"], scored.metrics["weighted_f1"], (labels == reference).mean()
+        shares = scored["accuracy"], scored["weighted_f1"], (labels == reference).mean()
         ratios = (f"{rate / max(rates.values()):.2f}×" for rates in peers.values())
         row(str(path), f"{rate:.1f}", *(f"{share:.4f}" for share in shares), *ratios)
 

@@ -5,11 +5,12 @@ from pathlib import Path
 from medcls.compute import choose_ops
 from medcls.data import Document
 from medcls.data.memory import to_documents
-from medcls.models.saved import load_model
+from medcls.families.saved import load_model
+from medcls.fitting import make_plan
 from medcls.recipe import make_recipe
-from medcls.training.defaults import make_plan
 from medcls.training.loop import train as run_loop
-from medcls.training.setup import prompt_task
+from medcls.training.plan import Splits, TrainingSet
+from medcls.training.prompt_setup import prompt_task
 from tools.benchmark.job import Job, serve, warm_rate
 
 
@@ -18,15 +19,14 @@ def train(job: Job) -> dict[str, object]:
         Document("", (text,), (str(label),)) for text, label in zip(job.texts, job.labels, strict=True)
     ]
     model = {"backbone": job.backbone, "layers": job.layers, "head": "linear", "max_length": job.max_length}
-    recipe = make_recipe(model, {"train": {"batch_size": job.batch_size, "epochs": 1, "lr": job.lr}})
-    plan, ops = make_plan(recipe, documents, []), choose_ops()
+    recipe = make_recipe(
+        model, {"train": {"batch_size": job.batch_size, "epochs": 1, "lr": job.lr}, "seed": job.seed}
+    )
+    plan, ops = make_plan(recipe, Splits(documents)), choose_ops()
     with ops.session():
-        task = prompt_task(plan, ops)
-        result = warm_rate(
-            lambda: run_loop(task, plan.recipe.train, job.seed, ops, None, None), len(documents)
-        )
-        task.finish()
-    task.model.save(Path(job.folder))
+        task = prompt_task(plan, TrainingSet(documents), ops)
+        result = warm_rate(lambda: run_loop(task, plan, ops, None), len(documents))
+        task.finish().save(Path(job.folder))
     return result
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from medcls.compute import paddle
-from medcls.inference import Transitions
 from medcls.models.weights import unfilled
 from medcls.prompts.packing import offsets
+from medcls.targets.chain import Transitions
 
 FORBIDDEN = -1e4
 

@@ -14,6 +14,7 @@ from medcls.inference import Manifest
 from medcls.models.hsln.network import Abstracts, Network
 from medcls.models.hsln.vocabulary import Sentences, runs
 from medcls.models.weights import load_weights, save_weights
+from medcls.targets import Scores
 
 CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 8192, 65536
 TOKENS_A_SENTENCE = 8  # what a sentence's own vector counts for in a batch
@@ -26,16 +27,14 @@ class HslnScorer:
         self.words, self.label_count, self.max_length, self.ops = words, label_count, sizes["max_length"], ops
         self.numbers = {word: number for number, word in enumerate(words)}
         self.network = Network(len(words), sizes["dimensions"], label_count, sizes["encoder"], sizes["width"])
-        self.trimmed = 0
 
-    def scores(self, documents: Sequence[Document]) -> np.ndarray:
+    def scores(self, documents: Sequence[Document]) -> Scores:
         sentences = Sentences.of(documents, lambda word: self.numbers.get(word, 0), self.max_length)
-        self.trimmed += sentences.trimmed
         scores = [np.empty((0, self.label_count), np.float32)]
         with self.ops.session(), self.ops.autocast(), paddle.no_grad():
             for members in self._batches(documents, sentences.starts):
                 scores.append(self.network(Abstracts.of(sentences, members), self.ops).numpy())
-        return np.concatenate(scores)
+        return Scores.of(np.concatenate(scores), cut=sentences.cut)
 
     def _batches(self, documents: Sequence[Document], starts: np.ndarray) -> Iterator[list[np.ndarray]]:
         members, size = [], 0

@@ -29,19 +29,21 @@ def tokenize(text: str) -> list[str]:
 class Sentences:
     tokens: np.ndarray  # [tokens]
     starts: np.ndarray  # [sentences + 1], offsets into `tokens`; no sentence is empty
-    trimmed: int
+    cut: np.ndarray  # [sentences]
 
     @classmethod
     def of(cls, documents: Sequence[Document], number_of: Callable[[str], int], most: int) -> "Sentences":
         """The first `most` words of every segment."""
-        tokens, lengths, trimmed = array("i"), array("i"), 0
+        tokens, lengths, cut = array("i"), array("i"), array("b")
         for document in documents:
             for text in document.segments:
                 words = tokenize(text) or [UNKNOWN]
-                trimmed += len(words) > most
+                cut.append(len(words) > most)
                 tokens.extend(map(number_of, words[:most]))
                 lengths.append(min(len(words), most))
-        return cls(np.frombuffer(tokens, np.int32), offsets(np.frombuffer(lengths, np.int32)), trimmed)
+        return cls(
+            np.frombuffer(tokens, np.int32), offsets(np.frombuffer(lengths, np.int32)), np.array(cut, bool)
+        )
 
     def take(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """These sentences' tokens end to end, and their lengths."""

@@ -13,6 +13,7 @@ from medcls.data import Document
 from medcls.errors import MedclsError
 from medcls.inference import Manifest
 from medcls.models.tfidf.features import Features
+from medcls.targets import Scores
 
 TERMS_FILE, WEIGHTS_FILE = "terms.json", "model.safetensors"
 DOCUMENTS_AT_ONCE = 2048
@@ -23,15 +24,14 @@ class TfidfScorer:
     features: Features
     weight: np.ndarray  # [features, labels]
     bias: np.ndarray  # [labels]
-    trimmed: int = 0  # it reads every text whole
 
-    def scores(self, documents: Sequence[Document]) -> np.ndarray:
+    def scores(self, documents: Sequence[Document]) -> Scores:
         documents = [document for document in documents if document.segments]
         scores = [np.empty((0, len(self.bias)), np.float32)]
         for start in range(0, len(documents), DOCUMENTS_AT_ONCE):
             vectors = self.features.of(documents[start : start + DOCUMENTS_AT_ONCE])
             scores.append(vectors.astype(np.float32) @ self.weight + self.bias)
-        return np.concatenate(scores)
+        return Scores.of(np.concatenate(scores))
 
     def save(self, folder: Path) -> None:
         views = self.features.views
@@ -46,7 +46,7 @@ class TfidfScorer:
             terms, tensors = json.loads((folder / TERMS_FILE).read_bytes()), load_file(folder / WEIGHTS_FILE)
             features = Features.restore(terms, tensors, manifest.abstracts)
             scorer = cls(features, tensors["weight"], tensors["bias"])
-            scorer.scores([Document("", ("a",))]).reshape(len(manifest.labels))  # do the files fit together?
+            scorer.scores([Document("", ("a",))]).values.reshape(len(manifest.labels))  # do they fit?
         except (FileNotFoundError, SafetensorError, ValueError, KeyError, TypeError, AttributeError):
             raise MedclsError(
                 f"{TERMS_FILE} or {WEIGHTS_FILE} in {folder} is missing or damaged. Copy the model again."

@@ -2,9 +2,9 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
+from medcls.inference.decoding import chain_scores, log_softmax
 
 from medcls.compute import paddle
-from medcls.inference.decoding import chain_scores, log_softmax
 from medcls.models.hsln.crf import Chains, Crf
 
 NOISE = np.random.default_rng(0)

@@ -10,11 +10,13 @@ from sklearn.base import clone
 import medcls
 from medcls import MedclsError
 from medcls.data import Document
-from medcls.recipe import DataSettings, load_recipe, parse_overrides
-from medcls.runs.splits import load_data
-from medcls.training import fitting
-from medcls.training.defaults import make_plan
-from medcls.training.lessons import shift_to_shares, spliced
+from medcls.fitting import fit as fitting
+from medcls.fitting import make_plan
+from medcls.fitting.augmentation import spliced
+from medcls.fitting.teaching import shift_to_shares
+from medcls.recipe import load_recipe, parse_overrides
+from medcls.runs.splits import load_splits
+from medcls.training.plan import Splits
 
 LABELS = ["治疗方案", "医疗费用", "就医建议"]
 
@@ -72,23 +74,25 @@ def test_phrases_and_self_training_need_no_telling_row(settings, mute, table, qu
 
 def test_unlabelled_text_has_no_labels_and_none_of_the_scored_rows(table, checkpoint):
     for unlabelled in ("rest", table):
-        data = load_data(DataSettings(train=table, shots=2, unlabelled=unlabelled), 0)
-        recipe = load_recipe("own_data", {"backbone": checkpoint()})
-        plan = make_plan(recipe, data.train, [], (), data.unlabelled)
-        assert len(plan.unlabelled) > 80 and not any(document.labels for document in plan.unlabelled)
-        assert not {d.segments for d in plan.unlabelled} & {d.segments for d in (*data.reported, *data.train)}
+        given = {"backbone": checkpoint(), "data": {"train": table, "shots": 2, "unlabelled": unlabelled}}
+        recipe = load_recipe("own_data", given)
+        data = make_plan(recipe, load_splits(recipe)).splits
+        assert len(data.unlabelled) > 80 and not any(document.labels for document in data.unlabelled)
+        assert not {d.segments for d in data.unlabelled} & {d.segments for d in (*data.reported, *data.train)}
 
 
 def test_an_interrupted_run_keeps_its_teachers(settings, tmp_path, monkeypatch):
     settings |= {"small_data": True, "train.epochs": 1, "teaching.splices": 1}
     medcls.run("own_data", settings | {"out": tmp_path / "whole"})
-    trained, train = [], fitting._train_network
+    trained, train = [], fitting._train
 
-    def fail_once_at_the_student(plan, stage):
-        trained.append("student" if plan.soft_labels is not None else "teacher")
-        return train(plan, stage) if trained != ["teacher", "teacher", "student"] else 1 / 0
+    def fail_once_at_the_student(plan, examples, cache):
+        if plan.recipe.head == "tfidf":
+            return train(plan, examples, cache)
+        trained.append("student" if examples.soft_labels is not None else "teacher")
+        return train(plan, examples, cache) if trained != ["teacher", "teacher", "student"] else 1 / 0
 
-    monkeypatch.setattr(fitting, "_train_network", fail_once_at_the_student)
+    monkeypatch.setattr(fitting, "_train", fail_once_at_the_student)
     with pytest.raises(ZeroDivisionError):
         medcls.run("own_data", settings)
     kept = tmp_path / "run" / "checkpoints" / "teacher-2.npz"
@@ -109,7 +113,7 @@ def test_the_estimator_teaches_by_default_and_the_papers_recipes_do_not(checkpoi
         "members"
     ]
     documents = [Document("", (text,), (label,)) for text, label in zip(texts, labels, strict=True)]
-    plan = make_plan(load_recipe("kuake_qic_mts", {"backbone": checkpoint()}), documents, [])
+    plan = make_plan(load_recipe("kuake_qic_mts", {"backbone": checkpoint()}), Splits(documents))
     assert plan.recipe.teaching.members == 0 and plan.recipe.train.freeze is None
 
 
@@ -176,4 +180,6 @@ def test_a_students_epochs_allow_for_all_its_texts(checkpoint, teacher):
     labelled = [Document("", (label,), (label,)) for label in LABELS]
     recipe = load_recipe("own_data", {"backbone": checkpoint(), "teacher": teacher})
     many = [Document("", (f"头痛{number}",)) for number in range(2000)]
-    assert [make_plan(recipe, labelled, [], (), more).recipe.train.epochs for more in ([], many)] == [20, 3]
+    assert [
+        make_plan(recipe, Splits(labelled, unlabelled=more)).recipe.train.epochs for more in ([], many)
+    ] == [20, 3]

@@ -1,10 +1,10 @@
-"""Fitting the SVM, and scoring each training document with one that never saw it."""
+"""TF-IDF with a linear SVM: the baseline."""
 
 import logging
 import random
-import time
 import warnings
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -13,11 +13,12 @@ from sklearn.svm import LinearSVC
 from medcls.data import Document, take_fraction
 from medcls.data.folds import split_folds
 from medcls.errors import MedclsError
-from medcls.inference import Manifest, Model
-from medcls.inference.decoding import fit_temperature
-from medcls.inference.model import label_indices
+from medcls.families import Family
+from medcls.inference import Manifest, Model, Scorer
 from medcls.models.tfidf.features import Features
 from medcls.models.tfidf.scorer import TfidfScorer
+from medcls.targets import Target
+from medcls.training.plan import History, Plan, TrainingSet
 
 logger = logging.getLogger(__name__)
 
@@ -29,54 +30,55 @@ SCALE = 4  # turns margins into scores whose temperature is near 1
 NO, NEVER = -1.0, -100.0  # margins of a label with no example: in one fold, and in the whole set
 
 
-def fit_tfidf(documents: Sequence[Document], labels: list[str], seed: int) -> Model:
-    """A calibrated model over `labels`. Segments without a label are context only."""
-    started = time.perf_counter()
+def fit(plan: Plan, examples: TrainingSet, folder: Path | None) -> tuple[Model, History]:
+    return fit_tfidf(examples.documents, plan.target, plan.recipe.seed), History()
+
+
+def load(folder: Path, manifest: Manifest, device: str, precision: str) -> Scorer:
+    return TfidfScorer.load(folder, manifest)
+
+
+FAMILY = Family("TF-IDF", lambda plan: {}, fit, load)
+
+
+def fit_tfidf(documents: Sequence[Document], target: Target, seed: int) -> Model:
+    """A calibrated model. Segments without a label are context only."""
     sample = _sample(documents, seed)
     if len(sample) < len(documents):
         logger.info(
             "TF-IDF learns from a sample: %s of %s records.", f"{len(sample):,}", f"{len(documents):,}"
         )
-    truth = label_indices(sample, labels)
+    truth = target.truth(sample)
     if not (truth >= 0).any():
         raise MedclsError("TF-IDF has no labelled text to learn from.")
-    scores = np.full((len(truth), len(labels)), np.nan)
-    for rows, fold_scores in _score_folds(sample, labels, seed):
+    scores = np.full((len(truth), len(target.labels)), np.nan)
+    for rows, fold_scores in _score_folds(sample, target, seed):
         scores[rows] = fold_scores
         if (scored := (truth >= 0) & ~np.isnan(scores[:, 0])).sum() >= CALIBRATION_ROWS:
             break
     present, targets = np.unique(truth[scored], return_inverse=True)
-    temperature = fit_temperature(scores[scored][:, present], targets)
-    scorer = _fit(sample, labels, seed, NEVER)
-    manifest = Manifest(
-        kind="tfidf",
-        labels=labels,
-        abstracts=scorer.features.abstracts,
-        network={},
-        temperature=temperature,
-        recipe={"backbone": None, "head": "tfidf", "seed": seed},
-        train_seconds=time.perf_counter() - started,
-    )
-    return Model(manifest, scorer)
+    calibration = target.calibrate(scores[scored][:, present], targets)
+    manifest = Manifest.of("tfidf", target, **calibration._asdict())
+    return Model(manifest, _fit(sample, target, seed, NEVER))
 
 
-def out_of_fold_scores(documents: Sequence[Document], labels: list[str], seed: int) -> np.ndarray:
+def out_of_fold_scores(documents: Sequence[Document], target: Target, seed: int) -> np.ndarray:
     """[segments, labels], before any temperature, each from a model that saw no copy of the document."""
-    scores = np.zeros((sum(len(document.segments) for document in documents), len(labels)), np.float32)
-    for rows, fold_scores in _score_folds(documents, labels, seed):
+    scores = np.zeros((sum(len(document.segments) for document in documents), len(target.labels)), np.float32)
+    for rows, fold_scores in _score_folds(documents, target, seed):
         scores[rows] = fold_scores
     return scores
 
 
 def _score_folds(
-    documents: Sequence[Document], labels: list[str], seed: int
+    documents: Sequence[Document], target: Target, seed: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each fold: its segments' places among all the segments, and their scores."""
     for rest, held, rows in split_folds(documents, FOLDS, seed):
         if any(label is not None for document in rest for label in document.labels):
-            yield rows, _fit(_sample(rest, seed), labels, seed, NO).scores(held)
+            yield rows, _fit(_sample(rest, seed), target, seed, NO).scores(held).values
         else:
-            yield rows, np.zeros((len(rows), len(labels)))
+            yield rows, np.zeros((len(rows), len(target.labels)))
 
 
 def _sample(documents: Sequence[Document], seed: int) -> Sequence[Document]:
@@ -87,14 +89,15 @@ def _sample(documents: Sequence[Document], seed: int) -> Sequence[Document]:
     return take_fraction(random.Random(seed).sample(documents, len(documents)), 1 / excess, seed)
 
 
-def _fit(documents: Sequence[Document], labels: list[str], seed: int, absent: float) -> TfidfScorer:
-    abstracts = any(document.is_abstract for document in documents)
-    features, vectors = Features.fit(documents, abstracts, min(MAX_TERMS, MAX_WEIGHTS // len(labels)))
-    truth = label_indices(documents, labels)
+def _fit(documents: Sequence[Document], target: Target, seed: int, absent: float) -> TfidfScorer:
+    features, vectors = Features.fit(
+        documents, target.abstracts, min(MAX_TERMS, MAX_WEIGHTS // len(target.labels))
+    )
+    truth = target.truth(documents)
     known = truth >= 0
     present, counts = np.unique(truth[known], return_counts=True)
-    weight = np.zeros((vectors.shape[1], len(labels)), np.float32)
-    bias = np.full(len(labels), absent, np.float32)
+    weight = np.zeros((vectors.shape[1], len(target.labels)), np.float32)
+    bias = np.full(len(target.labels), absent, np.float32)
     if len(present) == 1:
         bias[present] = 1
     else:

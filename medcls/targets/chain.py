@@ -1,21 +1,19 @@
-"""From scores to probabilities: the chain over an abstract's sentences, and the temperature."""
+"""The chain over an abstract's sentences: which labels tend to follow which."""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from pydantic import BaseModel
 
-from medcls.inference.manifest import Transitions
-
-RULED_OUT = 30  # a score further than this below the best has no more say in the temperature
-
-
-def log_softmax(scores: np.ndarray) -> np.ndarray:
-    shifted = scores - scores.max(-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
+from medcls.targets.one_label import log_softmax
 
 
-def softmax(scores: np.ndarray) -> np.ndarray:
-    return np.exp(log_softmax(scores.astype(np.float64)))
+class Transitions(BaseModel):
+    """Scores of a linear chain over an abstract's labels."""
+
+    first: list[float]
+    between: list[list[float]]  # [from, to]
+    last: list[float]
 
 
 def chain_scores(scores: np.ndarray, starts: np.ndarray, transitions: Transitions) -> np.ndarray:
@@ -42,16 +40,3 @@ def count_transitions(chains: Iterable[Sequence[int]], label_count: int, weight:
         np.add.at(counts, ([edge, *chain], [*chain, edge]), 1)
     lift = weight * np.log(counts * counts.sum() / counts.sum(0) / counts.sum(1, keepdims=True))
     return Transitions(first=lift[edge, :edge], between=lift[:edge, :edge].tolist(), last=lift[:edge, edge])
-
-
-def fit_temperature(scores: np.ndarray, truth: np.ndarray) -> float:
-    """The temperature of least log loss. Targets are smoothed as Platt's are, or a small set with no error
-    in it would drive every probability to 1."""
-    doubt = 1 / (len(truth) + 2)
-    scores = np.maximum(scores, scores.max(1, keepdims=True) - RULED_OUT)
-
-    def loss(temperature: float) -> float:
-        logs = log_softmax(scores / temperature)
-        return -(1 - doubt) * logs[np.arange(len(truth)), truth].mean() - doubt * logs.mean()
-
-    return float(min(np.geomspace(0.25, 8, 81), key=loss))

@@ -9,11 +9,11 @@ from medcls.compute import Ops, paddle
 from medcls.inference import Manifest, Model, PromptSpec
 from medcls.models.encoder import Inputs, encode
 from medcls.models.heads import linear_head, start_from_examples, word_head
-from medcls.models.prompt_model import PromptModel
+from medcls.models.prompt_network import PromptNetwork
 from medcls.prompts.packing import by_length, pack
 from medcls.prompts.verbalizer import Verbalizer
-from medcls.training.checks import in_spelling_of
-from medcls.training.plan import Plan
+from medcls.targets.chain import count_transitions
+from medcls.training.plan import Plan, TrainingSet
 from medcls.training.prompt_task import PromptTask
 
 logger = logging.getLogger(__name__)
@@ -21,8 +21,8 @@ logger = logging.getLogger(__name__)
 EXAMPLES_FOR_A_MEAN = 32
 
 
-def prompt_task(plan: Plan, ops: Ops) -> PromptTask:
-    recipe, backbone, labels = plan.recipe, plan.backbone, plan.labels
+def prompt_task(plan: Plan, examples: TrainingSet, ops: Ops) -> PromptTask:
+    recipe, backbone, labels = plan.recipe, plan.backbone, plan.target.labels
     assert backbone and recipe.template and recipe.max_length and recipe.layers
     config = replace(backbone.config, layers=recipe.layers)
     if recipe.train.dropout is not None:
@@ -32,27 +32,23 @@ def prompt_task(plan: Plan, ops: Ops) -> PromptTask:
     spec = PromptSpec(template=recipe.template, max_length=recipe.max_length, special=special)
 
     if recipe.head in ("mts", "mlm"):
-        words = in_spelling_of(labels, "label_words", recipe.label_words)
-        verbalizer = Verbalizer.build(labels, words, backbone.tokenizer, backbone.special["unk"])
+        verbalizer = Verbalizer.build(labels, recipe.label_words, backbone.tokenizer, backbone.special["unk"])
         head, wordless = (
             word_head(backbone, recipe.head, verbalizer, recipe.train.freeze is None),
             verbalizer.wordless,
         )
     else:
         head, wordless = linear_head(config, len(labels), recipe.seed), np.zeros(len(labels), bool)
-    network = PromptModel(config, head, spec.prompter(backbone.tokenizer), ops)
+    network = PromptNetwork(config, head, spec.prompter(backbone.tokenizer), ops)
     for name, parameter in network.body.named_parameters():
         parameter.set_value(backbone.weights[name][: 1 if "token_type" in name else None])
 
-    manifest = Manifest(
-        kind="prompt",
-        labels=labels,
-        abstracts=plan.train[0].is_abstract,
-        network=network.describe(),
-        prompt=spec,
-        recipe=recipe.portable(),
-    )
-    task = PromptTask(Model(manifest, network), network, plan)
+    manifest = Manifest.of("prompt", plan.target, network=network.describe(), prompt=spec)
+    if recipe.transitions:
+        chains = (plan.target.truth([document]) for document in examples.documents)
+        labelled = (chain[chain >= 0].tolist() for chain in chains if (chain >= 0).any())
+        manifest.transitions = count_transitions(labelled, len(labels), recipe.transitions)
+    task = PromptTask(Model(manifest, network), network, plan, examples)
     if wordless.any():
         names = [label for label, missing in zip(labels, wordless, strict=True) if missing]
         shown = ", ".join(names[:5]) + (", …" if len(names) > 5 else "")

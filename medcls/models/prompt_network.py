@@ -11,17 +11,18 @@ from medcls.compute import Ops, paddle
 from medcls.data import Document
 from medcls.inference import Manifest
 from medcls.inference.prompting import TOKENIZER_FILE, PromptScorer
-from medcls.models.backbones import EncoderConfig, read_tokenizer
+from medcls.models.backbones import EncoderConfig
 from medcls.models.encoder import Encoder, Inputs, encode
 from medcls.models.heads import Head
 from medcls.models.weights import FILE_NAME, load_weights, save_weights
 from medcls.prompts.encoding import Prompter
 from medcls.prompts.packing import Batch
+from medcls.targets import Scores
 
 CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1024, 16384  # on a CPU, activations should stay in its cache
 
 
-class PromptModel(PromptScorer, paddle.nn.Layer):
+class PromptNetwork(PromptScorer, paddle.nn.Layer):
     def __init__(self, config: EncoderConfig, head: Head, prompter: Prompter, ops: Ops) -> None:
         super().__init__()
         self.config, self.prompter, self.ops = config, prompter, ops
@@ -41,7 +42,7 @@ class PromptModel(PromptScorer, paddle.nn.Layer):
     def score_batch(self, batch: Batch) -> np.ndarray:
         return self(Inputs.of(batch, self.ops)).numpy()
 
-    def scores(self, documents: Sequence[Document]) -> np.ndarray:
+    def scores(self, documents: Sequence[Document]) -> Scores:
         with self.ops.session(), self.ops.autocast(), paddle.no_grad():
             return super().scores(documents)
 
@@ -57,11 +58,10 @@ class PromptModel(PromptScorer, paddle.nn.Layer):
         (folder / TOKENIZER_FILE).write_text(self.prompter.tokenizer.to_str(), encoding="utf-8")
 
     @classmethod
-    def load(cls, folder: Path, manifest: Manifest, ops: Ops) -> "PromptModel":
-        assert manifest.prompt is not None
+    def load(cls, folder: Path, manifest: Manifest, prompter: Prompter, ops: Ops) -> "PromptNetwork":
         config = EncoderConfig(**manifest.network["encoder"])
         head = Head(config, len(manifest.labels), manifest.network["transform"])
-        model = cls(config, head, manifest.prompt.prompter(read_tokenizer(folder / TOKENIZER_FILE)), ops)
+        model = cls(config, head, prompter, ops)
         load_weights(model, folder, ops)
         if not all(weight._is_initialized() for weight in model.parameters()):
             model.stored = np.memmap(folder / FILE_NAME, mode="r")  # takes no memory, and outlives deletion

@@ -29,7 +29,7 @@ def visible_gpus() -> list[str]:
     return list(takewhile(lambda card: not card.startswith("-"), chosen.replace(",", " ").split()))
 
 
-class OnCard:
+class GpuWorker:
     work: Callable  # set in the card's own process
 
     def __init__(self, work: Callable, card: str, cards: int) -> None:

@@ -3,8 +3,13 @@ from itertools import pairwise, product
 import numpy as np
 import pytest
 
-from medcls.inference import Transitions
-from medcls.inference.decoding import chain_scores, count_transitions, fit_temperature, log_softmax
+from medcls.targets import make_target
+from medcls.targets.chain import Transitions, chain_scores, count_transitions
+from medcls.targets.one_label import log_softmax
+
+
+def fit_temperature(scores, truth):
+    return make_target(list("abcd")).calibrate(scores, truth).temperature
 
 
 def test_marginals_equal_a_sum_over_every_path():

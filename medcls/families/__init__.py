@@ -1,0 +1,33 @@
+"""Kinds of model. Each is a module here with a `FAMILY`, and a line in `HEADS` of `recipe/schema.py`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from medcls.inference import Manifest, Model, Scorer
+from medcls.recipe import HEADS
+from medcls.training.plan import History, Plan, TrainingSet
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str  # for messages
+    defaults: Callable[[Plan], dict[str, Any]]  # dotted recipe keys; it refuses data that it cannot learn
+    fit: Callable[[Plan, TrainingSet, Path | None], tuple[Model, History]]  # the folder is for checkpoints
+    load: Callable[[Path, Manifest, str, str], Scorer]  # folder, manifest, device, precision
+    has_backbone: bool = False
+    trains_in_steps: bool = False  # on Paddle: slow enough to keep checkpoints, and able to use a GPU
+    can_be_student: bool = False
+    exports: bool = False
+
+
+def family(kind: str) -> Family:
+    """By a manifest's `kind`."""
+    return import_module(f"{__name__}.{kind}").FAMILY
+
+
+def family_of(head: str | None) -> Family:
+    """By a recipe's `head`."""
+    return family(HEADS[head or "mlm"])

@@ -1,0 +1,36 @@
+"""Opens a saved model. Only JSON, tensors and graphs of arithmetic are read: no code in the folder runs."""
+
+from pathlib import Path
+
+from medcls.errors import MedclsError
+from medcls.families import family
+from medcls.files import checksum
+from medcls.inference import Manifest, Model
+from medcls.inference.manifest import FILE_NAME
+from medcls.recipe import HEADS
+
+
+def model_folder(path: Path) -> Path:
+    """`path` is a run folder, the model folder inside one, or an export."""
+    folder = next((place for place in (path, path / "model") if (place / FILE_NAME).is_file()), None)
+    if folder is None:
+        if (path / "metrics.json").is_file():
+            raise MedclsError(f"{path} has kept no model. A study keeps them only with --keep-models.")
+        if (path / "recipe.yaml").is_file():
+            raise MedclsError(
+                f"The run in {path} has not finished. Repeat its `medcls run` command to resume it."
+            )
+        raise MedclsError(f"{path} holds no model: give a folder that `medcls run` or `save` wrote.")
+    return folder
+
+
+def model_checksums(path: Path) -> list[str]:
+    """They tell one model from another, wherever it lies."""
+    return [checksum(file) for file in sorted(model_folder(path).glob("[!.]*")) if file.is_file()]
+
+
+def load_model(path: Path, device: str = "auto", precision: str = "auto") -> Model:
+    manifest = Manifest.read(folder := model_folder(path))
+    if manifest.kind not in HEADS.values():
+        raise MedclsError(f"{folder} holds a kind of model that this medcls lacks. Upgrade medcls.")
+    return Model(manifest, family(manifest.kind).load(folder, manifest, device, precision))

@@ -1,0 +1,145 @@
+"""Fills in what a recipe leaves open, and refuses settings that do not fit the data, before any training."""
+
+import logging
+import math
+import random
+from dataclasses import replace
+from typing import Any
+
+from medcls.data import Document, conform_labels
+from medcls.data.labels import label_key
+from medcls.errors import MedclsError
+from medcls.families import family_of
+from medcls.families.saved import model_folder
+from medcls.inference import Manifest
+from medcls.models.backbones import load_backbone
+from medcls.recipe import LABEL_MAPS, Recipe, TeachingSettings, make_recipe
+from medcls.targets import target_of
+from medcls.training.plan import Plan, Splits
+
+logger = logging.getLogger(__name__)
+
+BACKBONES = {"zh": "ernie-health-chinese", "en": "microsoft/BiomedNLP-BiomedBERT-base-uncased-abstract"}
+BACKBONE_KEYS = (
+    *("backbone", "layers", "template", "label_words", "prior_correction", "transitions"),
+    *("freeze", "drop_sentences", "loose_headings"),
+)
+FEWEST_STEPS = 100  # a small data set gets more epochs, up to MOST_EPOCHS
+FEWEST_EPOCHS, MOST_EPOCHS = 3, 20
+SPLICED_TEXTS, MOST_SPLICES = 2400, 8  # for a small set: in all, and for each labelled text
+
+
+def make_plan(recipe: Recipe, splits: Splits) -> Plan:
+    family, target = family_of(recipe.head), target_of(splits.train)
+    splits = replace(splits, dev=conform_labels(splits.dev, target.labels))
+    plan = Plan(recipe, target, replace(splits, unlabelled=_usable_unlabelled(splits, recipe)))
+    _check_against_data(plan)
+    _check_teachers(plan)
+    given = recipe.model_dump(exclude_none=True, exclude_unset=True)
+    if family.has_backbone:
+        plan = replace(plan, backbone=load_backbone(recipe.backbone or BACKBONES[splits.language]))
+    else:
+        for part in (given, given.get("train", {})):
+            for key in BACKBONE_KEYS:
+                if part.pop(key, None):
+                    logger.warning("%s has no use for %s; it is left out.", family.name, key)
+    given |= {key: _in_spelling_of(target.labels, key, given[key]) for key in LABEL_MAPS if key in given}
+    chosen = family.defaults(plan) | (_teaching_defaults(plan) if family.can_be_student else {})
+    if family.trains_in_steps and not recipe.train.max_steps:
+        chosen["train.epochs"] = _epochs(plan, recipe.train.batch_size or chosen["train.batch_size"])
+    _check_teaching(plan := replace(plan, recipe=make_recipe(chosen, given)))
+    return plan
+
+
+def _epochs(plan: Plan, batch_size: int) -> int:
+    recipe, labelled = plan.recipe, len(plan.splits.train)
+    examples: float = labelled + sum(map(len, recipe.label_phrases.values()))
+    if recipe.teacher and not recipe.teaching.members:  # the only training is the student's
+        examples += len(plan.splits.unlabelled) + recipe.teaching.splices * labelled
+    return min(max(FEWEST_EPOCHS, math.ceil(FEWEST_STEPS / math.ceil(examples / batch_size))), MOST_EPOCHS)
+
+
+def _usable_unlabelled(splits: Splits, recipe: Recipe) -> list[Document]:
+    """Each new text once, and no more of them than the recipe allows."""
+    if not splits.unlabelled:
+        return []
+    known = {(), *(document.segments for document in (*splits.train, *splits.dev, *splits.calibration))}
+    new = list({d.segments: d for d in splits.unlabelled if d.segments not in known}.values())
+    if not new:
+        raise MedclsError("The unlabelled data has no text that the labelled data lacks. Give other texts.")
+    if len(new) > (most := recipe.teaching.most_unlabelled):
+        logger.info(
+            "Using %s of %s unlabelled texts (teaching.most_unlabelled).", f"{most:,}", f"{len(new):,}"
+        )
+        return random.Random(recipe.seed).sample(new, most)
+    return new
+
+
+def _teaching_defaults(plan: Plan) -> dict[str, Any]:
+    recipe, unlabelled = plan.recipe, len(plan.splits.unlabelled)
+    declined = "members" in recipe.teaching.model_fields_set and not recipe.teaching.members
+    if recipe.teacher or declined or not (plan.is_small or unlabelled):
+        return {}
+    defaults = {"teaching.members": 1, "teaching.tfidf": 0.3}
+    if plan.is_small:  # it trains in seconds, which leaves time for an ensemble
+        splices = min(MOST_SPLICES, max(0, SPLICED_TEXTS - unlabelled) / len(plan.splits.train))
+        defaults |= {"teaching.members": 2, "teaching.splices": round(splices, 1)}
+    return defaults
+
+
+def _check_against_data(plan: Plan) -> None:
+    recipe, target = plan.recipe, plan.target
+    for key, used in {
+        "transitions": recipe.transitions,
+        "train.drop_sentences": recipe.train.drop_sentences,
+        "train.loose_headings": recipe.train.loose_headings,
+    }.items():
+        if used and not target.abstracts:
+            raise MedclsError(f"{key} is for abstracts, and the training data holds {target.unit}.")
+    if recipe.label_phrases and target.abstracts:
+        raise MedclsError("label_phrases is for single texts, and the training data holds abstracts.")
+    if recipe.train.patience and not plan.splits.dev:
+        logger.warning("train.patience has no effect without dev data.")
+
+
+def _check_teachers(plan: Plan) -> None:
+    for teacher in plan.recipe.teacher:
+        its = Manifest.read(model_folder(teacher)).target
+        if type(its) is not type(plan.target):
+            raise MedclsError(
+                f"The teacher {teacher} labels {its.unit}, and the training data holds {plan.target.unit}."
+            )
+        taught = {label_key(label) for label in its.labels}
+        if missing := [label for label in plan.target.labels if label_key(label) not in taught]:
+            raise MedclsError(f"The teacher {teacher} lacks the label {missing[0]}. Train it on this data.")
+
+
+def _check_teaching(plan: Plan) -> None:
+    """No setting may be left without effect."""
+    recipe, teaching = plan.recipe, plan.recipe.teaching
+    taught = recipe.teacher or teaching.members
+    wants_teaching = plan.splits.unlabelled or teaching.splices or teaching.tfidf
+    if (taught or wants_teaching) and not family_of(recipe.head).can_be_student:
+        raise MedclsError(f"head={recipe.head} cannot learn from a teacher or from unlabelled text.")
+    if wants_teaching and not taught:
+        raise MedclsError(
+            "Unlabelled text, teaching.splices and teaching.tfidf need a teacher: "
+            "set teacher or teaching.members."
+        )
+    if not teaching.members and teaching.epochs != TeachingSettings().epochs:
+        raise MedclsError("teaching.epochs is for a student of teaching.members. Set train.epochs instead.")
+    if recipe.label_shares and not plan.splits.unlabelled:
+        raise MedclsError("label_shares describes unlabelled text. Give some, or set label_shares=null.")
+
+
+def _in_spelling_of(labels: list[str], key: str, given: dict[str, Any]) -> dict[str, Any]:
+    """The setting `key`, which maps labels to something, under the data's spelling of each."""
+    spelling = {label_key(label): label for label in labels}
+    if strangers := [label for label in given if label_key(label) not in spelling]:
+        if len(strangers) == len(given):
+            raise MedclsError(
+                f"{key} names {strangers[0]} and none of the labels ({', '.join(labels[:5])}…). "
+                f"Correct it, or drop it with {key}=null."
+            )
+        logger.warning("%s names labels that the training data lacks: %s.", key, ", ".join(strangers))
+    return {spelling[label_key(label)]: value for label, value in given.items() if label not in strangers}

@@ -1,0 +1,86 @@
+"""The seam between a model's scores and the labels that they stand for. Every array has a row a segment."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from medcls.data import Document, Prediction
+from medcls.data.document import CUT
+
+
+class Scores(NamedTuple):
+    values: np.ndarray  # [segments, labels]
+    notes: np.ndarray  # [segments]: CUT or ""
+
+    @classmethod
+    def of(cls, values: np.ndarray, *, cut: np.ndarray | None = None) -> "Scores":
+        notes = np.full(len(values), "", "U10")
+        if cut is not None:
+            notes[cut] = CUT
+        return cls(values, notes)
+
+
+class Calibration(NamedTuple):
+    temperature: float = 1.0
+
+
+class Answers(NamedTuple):
+    probabilities: np.ndarray  # [segments, labels]
+    chosen: np.ndarray  # in the form of `Target.truth`
+    notes: np.ndarray
+
+    def take(self, rows: np.ndarray | slice) -> "Answers":
+        return Answers(*(part[rows] for part in self))
+
+
+@dataclass(frozen=True)
+class Target(ABC):
+    labels: list[str]
+    unit: ClassVar[str]  # what it labels, for messages
+    abstracts: ClassVar[bool] = False  # whether texts are split into sentences
+    headlines: ClassVar[tuple[str, ...]]  # the keys of `measure`
+
+    @abstractmethod
+    def truth(self, documents: Sequence[Document]) -> np.ndarray:
+        """The documents' labels as numbers, with -1 for a segment that has none."""
+
+    def known(self, truth: np.ndarray) -> np.ndarray:
+        """[segments]: whether each one is labelled."""
+        return (truth >= 0).all(axis=tuple(range(1, truth.ndim)))
+
+    @abstractmethod
+    def loss_inputs(self, truth: np.ndarray, soft: np.ndarray | None) -> list[np.ndarray]:
+        """What `loss` needs on the device. `soft` holds teachers' probabilities, if there are teachers."""
+
+    @abstractmethod
+    def loss(self, scores: Any, *inputs: Any) -> Any:
+        """[segments]. It uses only the methods of tensors, so that this package needs no Paddle."""
+
+    @abstractmethod
+    def calibrate(self, scores: np.ndarray, truth: np.ndarray) -> Calibration:
+        """Fit on labelled rows that the model was not trained on."""
+
+    @abstractmethod
+    def logits(self, scores: np.ndarray, calibration: Calibration) -> np.ndarray:
+        """Calibrated scores, on a scale on which those of different models can be averaged."""
+
+    @abstractmethod
+    def answer(self, scores: Scores, calibration: Calibration) -> Answers: ...
+
+    @abstractmethod
+    def predictions(self, documents: Sequence[Document], answers: Answers) -> Iterator[Prediction]: ...
+
+    @abstractmethod
+    def measure(self, truth: np.ndarray, answers: Answers) -> dict[str, float]:
+        """The headline scores. This and the next two take labelled rows only."""
+
+    @abstractmethod
+    def intervals(
+        self, truth: np.ndarray, answers: Answers, groups: np.ndarray
+    ) -> dict[str, list[float]]: ...
+
+    @abstractmethod
+    def per_class(self, truth: np.ndarray, answers: Answers) -> dict[str, dict]: ...
