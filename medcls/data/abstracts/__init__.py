@@ -3,7 +3,7 @@
 The readers (`pubmed_xml`, `medline`, `ris`) are imported by name, so that their parsers load only when used.
 """
 
-from medcls.data.abstracts.sections import split_abstract
+from medcls.data.abstracts.sections import clean_abstract, split_abstract
 from medcls.data.abstracts.spelling import canonical
 
-__all__ = ["canonical", "split_abstract"]
+__all__ = ["canonical", "clean_abstract", "split_abstract"]

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 
 # Words that name a section so plainly that a full stop, a dash or a line of their own will do for the colon.
 _PLAIN_WORDS = """aim background conclusion discussion finding interpretation introduction method methodology
-    objective purpose result unlabelled"""
+    objective purpose result unlabelled
+    contexte objectif méthode résultat antecedente introducción objetivo método resultado conclusión
+    conclusione introdução conclusão conclusõe hintergrund einleitung ziel zielsetzung methoden methodik
+    ergebnisse schlussfolgerung schlussfolgerungen"""
 _SECTION_WORDS = """abbreviation abstract acquisition analyses analysis animal answer approach assessment case
     caution collection comment context covered criteria description design diagnoses diagnosis dissemination
     duration endpoint ethic evidence exposure extraction funding goal highlight hypotheses hypothesis impact
@@ -18,7 +21,7 @@ _OTHER_WORDS = """a addressed advance already and area article author basic clin
     data direction eligibility ethnopharmacological experimental expert for future general health in is key
     knowledge known learned level main major management new number nursing of or overall point practical
     practice primary principal public reason recent rehabilitation research search secondary specific
-    statement statistical the this to trial type variable what wider work"""
+    statement statistical the this to trial type variable what wider work e et matériel materiale und y"""
 
 _PLAIN = frozenset(word + ending for word in _PLAIN_WORDS.split() for ending in ("", "s"))
 _SECTION = _PLAIN | {word + ending for word in _SECTION_WORDS.split() for ending in ("", "s")}
@@ -29,11 +32,11 @@ _CHINESE_WORD = (
     "(?:研究|主要)?(?:背景|目的|目标|方法|材料|资料|对象|设计|结果|结论|讨论|意义|局限性?|关键词|摘要)"
 )
 _CHINESE = f"{_CHINESE_WORD}(?:[与和及、/]{_CHINESE_WORD}){{0,2}}"
-_END = "(?![A-Za-z])"  # spares trying each mark in the middle of each word
+_END = "(?![A-Za-zÀ-ÿ])"  # spares trying each mark in the middle of each word
 _LATIN = (
-    r"[A-Z][A-Za-z,/&()'’-]{1,40}"
+    r"[A-Z][A-Za-zÀ-ÿ,/&()'’-]{1,40}"
     + _END
-    + r"(?:\s{1,2}[A-Za-z,/&()'’]{1,30}(?:-[A-Za-z]{1,20})?"
+    + r"(?:\s{1,2}[A-Za-zÀ-ÿ,/&()'’]{1,30}(?:-[A-Za-z]{1,20})?"
     + _END
     + "){0,8}?"
 )
@@ -46,11 +49,51 @@ _CANDIDATE = re.compile(
     rf"(?P<latin>{_LATIN})(?P<mark>{_MARK})"
     rf"|(?P<chinese>{_CHINESE})(?: ?[:：]|\s)|[【\[](?P<bracketed>{_CHINESE}|{_LATIN})[】\]] ?[:：]?))"
 )
-_WORD = re.compile(r"[a-z]+")
+_WORD = re.compile(r"[a-zß-ÿ]+")
+
+# Chinese databases often run a heading into its text: 目的探讨…。方法将…。结果…。结论…。
+_RUN_IN = [
+    re.compile(
+        rf"{lead}\s{{0,8}}(?P<name>{name})(?:(?P<prose>(?=显示|表明|发现|提示|证实|认为|在于|是|学|基因))|[:：]?)"
+    )
+    for lead, name in (
+        (r"\A", "背景与目的|目的|背景"),
+        ("[。.;；?？]", "(?:材料|资料|对象)[与和]方法|方法"),
+        ("[。.;；]", "结果"),
+        ("[。.;；]", "结论"),
+    )
+]
+
+Found = tuple[str, int, int]
 
 
-def find_headings(text: str) -> Iterator[tuple[str, int, int]]:
-    """Yield each heading with its start and its end, punctuation included."""
+def find_headings(text: str) -> list[Found]:
+    """Each heading with its start and its end, punctuation included."""
+    marked = list(_marked_headings(text))
+    return max(marked, _run_in_headings(text), key=len) if "结论" in text else marked
+
+
+def is_section_name(name: str) -> bool:
+    """Whether `name`, alone, could only be a heading."""
+    return [found[0] for found in _marked_headings(f"{name}:")] == [name]
+
+
+def _run_in_headings(text: str) -> list[Found]:
+    """Each is also an ordinary word, so they count only if all four open sentences, in their order."""
+    found, end = [], 0
+    for pattern in _RUN_IN:
+        matches = pattern.finditer(text, end)
+        if not (match := min(matches, key=lambda match: match["prose"] is not None, default=None)):
+            return []
+        end = match.end()
+        # In 结果显示 ("the results show") the word opens the section, and is also the sentence's subject.
+        found.append(
+            (match["name"], match.start("name"), end if match["prose"] is None else match.start("name"))
+        )
+    return found
+
+
+def _marked_headings(text: str) -> Iterator[Found]:
     text, end = "\n" + text, 0
     for match in _CANDIDATE.finditer(text):
         start = match.start("whole")

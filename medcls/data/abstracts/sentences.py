@@ -6,9 +6,10 @@ and take `vitamin D.` for an initial, so these few rules make fewer mistakes on 
 
 import re
 
-# Opening with one set of characters lets the search skip everything else.
+# Opening with one set of characters lets the search skip everything else. `.[1,2]` is a stop and a citation.
 _STOP = re.compile(
-    r"""[.!?。！？](?:(?<=[.!?])["'”’)\]]{0,3}(?= (\S{1,30}))|(?<![.!?])["”’）」』]{0,3}(?![。！？]))"""
+    r"""[.!?。！？](?:(?<=[.!?])["'”’)\]]{0,3}(?:\[\d[\d, –-]{0,30}\])?(?= (\S{1,30}))"""
+    r"""|(?<![.!?])["”’）」』]{0,3}(?![。！？]))"""
 )
 _PARAGRAPH = re.compile(r"\n[^\S\n]*\n")
 _DOTTED = re.compile(r"(?:[A-Za-z]{1,2}\.)+[A-Za-z]")  # U.S, i.v, Ph.D
