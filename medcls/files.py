@@ -1,11 +1,11 @@
-"""Writing files so that a kill or a full disk never leaves half of one."""
+"""Writing files so that a kill, a power cut or a full disk never leaves half of one."""
 
 import errno
 import hashlib
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from medcls.errors import MedclsError
@@ -43,9 +43,41 @@ def atomic(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
-            scratch.replace(path)
-        finally:
+            for written in (*scratch.rglob("*"), scratch) if scratch.is_dir() else (scratch,):
+                _force_to_disk(written)
+        except BaseException:
             remove(scratch)
+            raise
+        _put_in_place(scratch, path)
+        _force_to_disk(path.parent)  # the new name must last before a caller deletes what it supersedes
+
+
+def _put_in_place(finished: Path, path: Path) -> None:
+    try:
+        if finished.is_dir() and path.is_dir():
+            path.rmdir()  # fails unless it is empty; Windows renames nothing onto a folder
+        finished.replace(path)
+    except OSError as error:
+        # Under its scratch name, it would be swept away by the next job.
+        with suppress(OSError):
+            finished = finished.rename(path.with_name(f"finished-{os.getpid()}-{path.name}"))
+        raise MedclsError(
+            f"Could not write {path}: {error.strerror}. The result is kept as {finished}. "
+            f"Close or move whatever is in the way, then rename it to {path.name}."
+        ) from error
+
+
+def _force_to_disk(path: Path) -> None:
+    try:
+        descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        # Other errors mean that it cannot be done: to a folder on Windows, or on some network drives.
+        if error.errno in (*NO_ROOM, errno.EIO):
+            raise
 
 
 def remove(path: Path) -> None:
