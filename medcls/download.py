@@ -1,4 +1,8 @@
-"""Downloading one file: whole and verified, or not at all."""
+"""Downloading one file: whole and verified, or not at all.
+
+pooch would not make this shorter. It cannot check a git blob id, words its failures for programmers and logs
+them to stderr itself; and it unpacks with no limit on size, and no 7z.
+"""
 
 from pathlib import Path
 
@@ -10,8 +14,19 @@ TIMEOUT = (5, 20)  # seconds to connect, and to wait for the next bytes
 CHUNK = 1 << 16
 
 
+class DownloadFailed(MedclsError):
+    """In two parts, so that a caller with another source to try can word its own message."""
+
+    def __init__(self, problem: str, remedy: str = "") -> None:
+        super().__init__(problem, remedy)
+        self.problem, self.remedy = problem, remedy
+
+    def __str__(self) -> str:
+        return f"{self.problem}\n{self.remedy}".rstrip()
+
+
 def fetch(
-    url: str, target: Path, *, remedy: str, md5: str | None = None, git_blob: str | None = None
+    url: str, target: Path, *, remedy: str = "", md5: str | None = None, git_blob: str | None = None
 ) -> Path:
     """Download `url` to `target` unless it is there. `remedy` ends the message when that fails."""
     if target.exists():
@@ -30,7 +45,7 @@ def fetch(
         except requests.RequestException as error:
             fault = f"the connection failed ({type(error).__name__})"
         if fault:
-            raise MedclsError(f"Could not download {url}: {fault}.\n{remedy}")
+            raise DownloadFailed(f"Could not download {url}: {fault}.", remedy)
     return target
 
 

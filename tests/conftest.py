@@ -27,6 +27,20 @@ def checkpoint(tmp_path_factory):
     return write
 
 
+@pytest.fixture(scope="session", autouse=True)
+def paddlenlps_host_is_never_asked():
+    """A Hugging Face id that fails to download would otherwise be tried there."""
+    from medcls.download import fetch
+
+    def from_loopback(url, target):
+        assert url.startswith("http://127.0.0.1:"), f"a test reached for {url}"
+        return fetch(url, target)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("medcls.models.backbones.locate.fetch", from_loopback)
+        yield
+
+
 @pytest.fixture(scope="session")
 def queries():
     """(texts, labels): noise around one telling word, which a tiny untrained encoder can learn to find."""

@@ -8,9 +8,24 @@ from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import save_file
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 from tokenizers.pre_tokenizers import ByteLevel
 
+# The kinds that training tells apart. The rest differ from these only in how they are read.
 KINDS = ("ernie_health", "ernie_health_bare", "electra_small", "bert", "bert_bare", "roberta")
+ARCHITECTURES = {
+    "ernie_health": ("electra", "ErnieHealthDiscriminator"),
+    "ernie_health_bare": ("electra", "ErnieHealthDiscriminator"),
+    "electra_small": ("electra", "ElectraDiscriminator"),
+    "ernie_3": ("ernie", "ErnieForMaskedLM"),
+    "ernie_3_converted": ("ernie", "ErnieForMaskedLM"),
+    "bert": ("bert", "BertForMaskedLM"),
+    "bert_bare": ("bert", "BertModel"),
+    "bert_unigram": ("bert", "BertModel"),
+    "distilbert": ("distilbert", "DistilBertForMaskedLM"),
+    "roberta": ("roberta", "RobertaForMaskedLM"),
+    "xlm_roberta": ("xlm-roberta", "XLMRobertaForMaskedLM"),
+}
 HIDDEN, INTERMEDIATE = 32, 64
 WORDS = (
     "background objective methods results conclusions this sentence belongs to the section in of and is "
@@ -31,21 +46,15 @@ LAYER = [
 
 
 def write_checkpoint(folder: Path, kind: str, *, dropout: float = 0.1, layers: int = 2) -> Path:
-    """Write one of `KINDS` into `folder`. The first three are PaddleNLP's, the rest Hugging Face's."""
-    family, architecture = {
-        "ernie_health": ("electra", "ErnieHealthDiscriminator"),
-        "ernie_health_bare": ("electra", "ErnieHealthDiscriminator"),
-        "electra_small": ("electra", "ElectraDiscriminator"),
-        "bert": ("bert", "BertForMaskedLM"),
-        "bert_bare": ("bert", "BertModel"),
-        "roberta": ("roberta", "RobertaForMaskedLM"),
-    }[kind]
+    """Write one of `ARCHITECTURES` into `folder`. The first four are PaddleNLP's, the rest Hugging Face's."""
+    family, architecture = ARCHITECTURES[kind]
     folder.mkdir(parents=True, exist_ok=True)
-    roberta = family == "roberta"
+    roberta, paddle = family.endswith("roberta"), family == "electra" or kind == "ernie_3"
+    vocabularies = {"roberta": _write_bpe, "xlm_roberta": _write_unigram, "bert_unigram": _write_unigram}
     config = {
         "model_type": family,
         "architectures": [architecture],
-        "vocab_size": _write_bpe(folder) if roberta else _write_wordpiece(folder),
+        "vocab_size": vocabularies.get(kind, _write_wordpiece)(folder),
         "hidden_size": HIDDEN,
         "num_hidden_layers": layers,
         "num_attention_heads": 2,
@@ -56,16 +65,21 @@ def write_checkpoint(folder: Path, kind: str, *, dropout: float = 0.1, layers: i
         "max_position_embeddings": 514 if roberta else 512,
         "type_vocab_size": 1 if roberta else 2,
         "pad_token_id": 1 if roberta else 0,
-        "layer_norm_eps": 1e-5 if roberta or kind.startswith("ernie") else 1e-12,
+        "layer_norm_eps": 1e-5 if roberta or kind.startswith("ernie_health") else 1e-12,
     }
     if family == "electra":
         config["embedding_size"] = 16 if kind == "electra_small" else HIDDEN
+    state = _encoder(config, paddle=paddle)
+    if family == "ernie":
+        config |= {"use_task_id": True, "task_type_vocab_size": 3}
+        state["embeddings.task_type_embeddings.weight"] = _random("task", (3, HIDDEN), 0.05)
+    if family == "distilbert":
+        config, state = _as_distilbert(config, state)
     (folder / "config.json").write_text(json.dumps(config))
 
-    prefix = "" if kind == "bert_bare" else f"{family}."
-    state = {prefix + name: array for name, array in _encoder(config, paddle=family == "electra").items()}
-    state |= _heads(kind, config["vocab_size"])
-    if family == "electra":
+    prefix = "" if architecture == "BertModel" else f"{family.removeprefix('xlm-')}."
+    state = {prefix + name: array for name, array in state.items()} | _heads(kind, config["vocab_size"])
+    if paddle:
         (folder / "model_state.pdparams").write_bytes(pickle.dumps(state, protocol=4))
     else:
         save_file(state, folder / "model.safetensors", metadata={"format": "pt"})
@@ -106,15 +120,34 @@ def _encoder(config, *, paddle):
     return state
 
 
+def _as_distilbert(config, state):
+    options = {
+        "hidden_size": "dim",
+        "num_hidden_layers": "n_layers",
+        "num_attention_heads": "n_heads",
+        "intermediate_size": "hidden_dim",
+        "hidden_act": "activation",
+        "hidden_dropout_prob": "dropout",
+        "attention_probs_dropout_prob": "attention_dropout",
+    }
+    parts = [f"attention.{part}_lin" for part in ("q", "k", "v", "out")]
+    parts += ["sa_layer_norm", "ffn.lin1", "ffn.lin2", "output_layer_norm"]
+    del config["type_vocab_size"], config["layer_norm_eps"], state["embeddings.token_type_embeddings.weight"]
+    for (_, berts, _), its in zip(LAYER, parts, strict=True):
+        state = {name.replace(berts, its).replace("encoder.", "transformer."): a for name, a in state.items()}
+    return {options.get(key, key): value for key, value in config.items()}, state
+
+
 def _heads(kind, vocab_size):
     square, bias = (HIDDEN, HIDDEN), _random("bias", (vocab_size,), 0.05)
 
     def rtd(name):
         return _layer(f"{name}.dense", square) | _layer(f"{name}.dense_prediction", (HIDDEN, 1))
 
-    def mlm(dense, norm, bias_name):
-        return _layer(dense, square, paddle=False) | _layer(norm, (HIDDEN,)) | {bias_name: bias}
+    def mlm(dense, norm, bias_name, paddle=False):
+        return _layer(dense, square, paddle=paddle) | _layer(norm, (HIDDEN,)) | {bias_name: bias}
 
+    kind = {"ernie_3_converted": "bert", "xlm_roberta": "roberta"}.get(kind, kind)
     return {
         "ernie_health": {
             **rtd("discriminator_rtd"),
@@ -127,20 +160,27 @@ def _heads(kind, vocab_size):
         "bert": mlm(
             "cls.predictions.transform.dense", "cls.predictions.transform.LayerNorm", "cls.predictions.bias"
         ),
+        "ernie_3": mlm(
+            "cls.predictions.transform", "cls.predictions.layer_norm", "cls.predictions.decoder_bias", True
+        ),
+        "distilbert": mlm("vocab_transform", "vocab_layer_norm", "vocab_projector.bias"),
         "roberta": mlm("lm_head.dense", "lm_head.layer_norm", "lm_head.bias"),
     }.get(kind, {})
 
 
-def _write_wordpiece(folder):
+def _common_hanzi():
     codes = [bytes([row, cell]) for row in range(0xB0, 0xD8) for cell in range(0xA1, 0xFF)]
-    level_one = b"".join(codes[:3755]).decode("gb2312")
+    return b"".join(codes[:3755]).decode("gb2312")
+
+
+def _write_wordpiece(folder):
     characters = string.ascii_letters + string.digits + string.punctuation
     tokens = [
         *("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"),
         *characters,
         *(f"##{character}" for character in characters),
         *"，。、；：？！（）《》【】“”‘’—…·～％≥≤±℃",
-        *level_one,
+        *_common_hanzi(),
         "瘾",  # in one of CHIP-CTC's label words
         *WORDS.split(),
     ]
@@ -157,3 +197,21 @@ def _write_bpe(folder):
     lines = ["#version: 0.2", *map(" ".join, merges)]
     (folder / "merges.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
     return len(tokens)
+
+
+def _write_unigram(folder):
+    """As the multilingual MiniLM's: ▁ starts each word, controls are pieces, and it truncates and pads."""
+    controls = ["<s>", "<pad>", "</s>", "<unk>"]
+    characters = "▁" + string.ascii_letters + string.digits + string.punctuation + _common_hanzi()
+    pieces = [*characters, *(f"▁{word}" for word in WORDS.split())]
+    scored = [*((token, 0.0) for token in controls), *((piece, -5.0) for piece in pieces), ("<mask>", 0.0)]
+    tokenizer = Tokenizer(models.Unigram(scored, unk_id=3))
+    tokenizer.normalizer = normalizers.NFKC()
+    steps = [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)
+    tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
+    tokenizer.add_special_tokens([*controls, "<mask>"])
+    tokenizer.enable_truncation(8)
+    tokenizer.enable_padding(pad_id=1, pad_token="<pad>")
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return len(scored)

@@ -11,8 +11,8 @@ from medcls.errors import MedclsError
 from medcls.models.backbones.config import EncoderConfig, Family
 from medcls.models.backbones.locate import locate
 from medcls.models.backbones.tensors import read_tensors
-from medcls.models.backbones.tokenizer import build_tokenizer, special_ids
-from medcls.models.backbones.weights import Weights, in_paddle_layout
+from medcls.models.backbones.tokenizer import build_tokenizer
+from medcls.models.backbones.weights import TOKEN_TYPES, Weights, in_paddle_layout
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,16 @@ class Backbone:
     family: Family
     config: EncoderConfig
     tokenizer: Tokenizer
-    special: dict[str, int]
+    special: dict[str, int]  # the ids of "cls", "sep", "mask" and "unk"
     weights: Mapping[str, np.ndarray]
+
+    @property
+    def segment_types(self) -> int:
+        """How many rows of the token-type table a sequence may use."""
+        # RoBERTa, and the BERTs that took over its control tokens, give both texts of a pair the first type.
+        if self.family == "roberta" or self.tokenizer.id_to_token(self.special["sep"]) == "</s>":
+            return 1
+        return len(self.weights[TOKEN_TYPES])
 
     def fingerprint(self) -> str:
         """Tells checkpoints apart wherever they lie, from the vectors that any further training moves."""
@@ -40,21 +48,20 @@ def load_backbone(name: str) -> Backbone:
     checkpoint = locate(name)
     settings = checkpoint.settings
     tensors = read_tensors(checkpoint.weights)
-    family = settings.family
-    if family == "roberta" and checkpoint.vocabulary.suffix == ".txt" and in_paddle_layout(tensors):
-        family = "bert"  # PaddleNLP files HFL's Chinese "RoBERTa" models, which are BERTs, under RoBERTa
-    # RoBERTa counts positions from just after its padding id.
-    first_position = settings.pad_token_id + 1 if family == "roberta" else 0
-    config = settings.encoder(first_position)
+    if settings.family == "roberta" and checkpoint.vocabulary.suffix == ".txt" and in_paddle_layout(tensors):
+        # PaddleNLP files HFL's Chinese "RoBERTa" models, which are BERTs, under RoBERTa.
+        settings = settings.model_copy(update={"family": "bert"})
+    config = settings.encoder()
 
-    tokenizer = build_tokenizer(
-        checkpoint.vocabulary, lower_case=checkpoint.lower_case, isolate_symbols=settings.is_ernie_health
+    tokenizer, special = build_tokenizer(
+        checkpoint.vocabulary, lower_case=checkpoint.lower_case, ernie=settings.is_ernie
     )
-    if tokenizer.get_vocab_size() > config.vocab_size:
+    token_count = max(tokenizer.get_vocab_size(), max(special.values()) + 1)
+    if token_count > config.vocab_size:
         raise MedclsError(
-            f"{checkpoint.vocabulary} has {tokenizer.get_vocab_size()} tokens, but the model embeds only "
+            f"{checkpoint.vocabulary} has {token_count} tokens, but the model embeds only "
             f"{config.vocab_size}. Use the vocabulary that came with these weights."
         )
-    special = special_ids(tokenizer, checkpoint.vocabulary)
-    weights = Weights(checkpoint.weights, tensors, config, first_position)
-    return Backbone(name, family, config, tokenizer, special, weights)
+    return Backbone(
+        name, settings.family, config, tokenizer, special, Weights(checkpoint.weights, tensors, settings)
+    )

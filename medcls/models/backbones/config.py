@@ -3,13 +3,14 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
 from medcls.errors import MedclsError
 
-Family = Literal["bert", "roberta", "electra"]
+Family = Literal["bert", "distilbert", "electra", "ernie", "roberta"]
+FAMILY_NAMES = "BERT, DistilBERT, RoBERTa, XLM-RoBERTa, ELECTRA, ERNIE 3.0 or ERNIE-Health"
 
 ERNIE_HEALTH_VOCAB_SIZE = 22608
 
@@ -18,7 +19,17 @@ IMPLEMENTED = {
     "hidden_act": "gelu",
     "position_embedding_type": "absolute",
     "is_decoder": False,
-    "use_task_id": False,
+}
+
+# DistilBERT's name for each option that it shares with BERT.
+DISTILBERT_OPTIONS = {
+    "dim": "hidden_size",
+    "n_layers": "num_hidden_layers",
+    "n_heads": "num_attention_heads",
+    "hidden_dim": "intermediate_size",
+    "activation": "hidden_act",
+    "dropout": "hidden_dropout_prob",
+    "attention_dropout": "attention_probs_dropout_prob",
 }
 
 
@@ -54,8 +65,20 @@ class Settings(BaseModel):
     hidden_dropout_prob: float = Field(0.1, ge=0, lt=1)
     attention_probs_dropout_prob: float = Field(0.1, ge=0, lt=1)
     pad_token_id: NonNegativeInt = 1  # matters only to RoBERTa, whose default this is
+    type_vocab_size: NonNegativeInt = 2  # matters only when it is 0; the weights tell any other size
+    use_task_id: bool = False  # ERNIE 3.0 adds row `task_id` of one more table to every token
+    task_id: NonNegativeInt = 0
 
-    def encoder(self, first_position: int = 0) -> EncoderConfig:
+    @property
+    def first_position(self) -> int:
+        """RoBERTa counts positions from just after its padding id."""
+        return self.pad_token_id + 1 if self.family == "roberta" else 0
+
+    @property
+    def is_ernie(self) -> bool:
+        return self.family == "ernie" or self.is_ernie_health
+
+    def encoder(self) -> EncoderConfig:
         """The encoder that is left once the positions before `first_position` are cut off."""
         return EncoderConfig(
             vocab_size=self.vocab_size,
@@ -64,7 +87,7 @@ class Settings(BaseModel):
             layers=self.num_hidden_layers,
             heads=self.num_attention_heads,
             intermediate_size=self.intermediate_size,
-            max_positions=self.max_position_embeddings - first_position,
+            max_positions=self.max_position_embeddings - self.first_position,
             layer_norm_eps=self.layer_norm_eps,
             dropout=self.hidden_dropout_prob,
             attention_dropout=self.attention_probs_dropout_prob,
@@ -94,10 +117,13 @@ def read_settings(path: Path) -> Settings:
     family = values.get("model_type") or values.get("init_class", "bert").removesuffix("Model").lower()
     if is_ernie_health and family.startswith("ernie"):
         family = "electra"
-    if family not in ("bert", "roberta", "electra"):
-        raise MedclsError(
-            f"{path} describes a {family!r} model. Choose a BERT, RoBERTa, ELECTRA or ERNIE-Health backbone."
-        )
+    elif family == "xlm-roberta":  # only its tokenizer differs
+        family = "roberta"
+    elif family == "distilbert":
+        values = {DISTILBERT_OPTIONS.get(key, key): value for key, value in values.items()}
+        values["type_vocab_size"] = 0
+    if family not in get_args(Family):
+        raise MedclsError(f"{path} describes a {family!r} model. Choose a {FAMILY_NAMES} backbone.")
     for option, implemented in IMPLEMENTED.items():
         if values.get(option, implemented) != implemented:
             raise MedclsError(

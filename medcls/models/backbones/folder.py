@@ -10,7 +10,7 @@ from medcls.models.backbones.config import Settings, read_json, read_settings
 
 # Each in order of preference.
 CONFIGS = ("config.json", "model_config.json")
-VOCABULARIES = ("vocab.txt", "vocab.json", "tokenizer.json")
+VOCABULARIES = ("vocab.txt", "tokenizer.json", "vocab.json")  # the last does not say how to split a text
 WEIGHTS = tuple(
     name + suffix
     for name in ("model.safetensors", "model_state.pdparams", "pytorch_model.bin")

@@ -5,13 +5,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from huggingface_hub import HfApi, hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
+from huggingface_hub.errors import HFValidationError, OfflineModeIsEnabled, RepositoryNotFoundError
 from huggingface_hub.utils import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
-from rapidfuzz.fuzz import ratio
-from rapidfuzz.process import extractOne
 
+from medcls.download import DownloadFailed
 from medcls.errors import MedclsError
-from medcls.models.backbones.builtin import BUILTINS
 from medcls.models.backbones.config import read_settings
 from medcls.models.backbones.folder import (
     CONFIGS,
@@ -22,24 +20,33 @@ from medcls.models.backbones.folder import (
     read_folder,
     shards,
 )
+from medcls.models.backbones.tokenizer import OPTION_FILES
 from medcls.progress import progress
 
 TIMEOUT_SECONDS = 5
 
 
-def from_hub(repo: str, remedy: str) -> Checkpoint:
+def from_hub(repo: str, cached_only: bool) -> Checkpoint | None:
     """The checkpoint of a repository. One that is cached whole costs no network call."""
-    cause: Exception
     try:
-        return _cached(repo) or _download(repo)
+        return _cached(repo) or (None if cached_only else _download(repo))
+    except OfflineModeIsEnabled as error:  # no DownloadFailed: the user wants no other host asked either
+        raise MedclsError(
+            f"The backbone {repo} is not a folder or a cached model, and HF_HUB_OFFLINE forbids downloading "
+            "it. Unset that, or use a copy on disk with backbone=/path/to/folder."
+        ) from error
     except (RepositoryNotFoundError, HFValidationError) as error:
-        cause, problem = error, "is not a folder, a PaddleNLP name or a model open to you on Hugging Face"
+        raise DownloadFailed(
+            f"The backbone {repo} is not a folder, a PaddleNLP name or a model open to you on Hugging Face."
+        ) from error
     except (OSError, RuntimeError) as error:  # network errors included; the Xet downloader raises the second
-        reason = getattr(error, "strerror", None) or type(error).__name__
-        cause, problem = error, f"is not a folder, and downloading it failed ({reason})"
-    nearest = extractOne(repo, list(BUILTINS), scorer=ratio, score_cutoff=85)
-    hint = f" Did you mean {nearest[0]}?" if nearest else ""
-    raise MedclsError(f"The backbone {repo} {problem}.{hint}\n{remedy}") from cause
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        reason = f"status {status}" if status else getattr(error, "strerror", None) or type(error).__name__
+        raise DownloadFailed(
+            f"The backbone {repo} is not a folder, and downloading it failed ({reason}).",
+            "If Hugging Face is blocked where you are, set HF_ENDPOINT to the address of a mirror, together "
+            "with HF_HUB_DISABLE_XET=1.",
+        ) from error
 
 
 def _cached(repo: str) -> Checkpoint | None:
@@ -63,7 +70,7 @@ def _download(repo: str) -> Checkpoint:
             return Path(hf_hub_download(repo, name))
 
     read_settings(download(config))  # refuses another architecture before the long download
-    for name in sorted(present & {vocabulary, "merges.txt", "tokenizer_config.json"}):
+    for name in sorted(present & {vocabulary, "merges.txt", *OPTION_FILES}):
         download(name)
     # The weights come last, so that their presence in the cache vouches for the rest.
     with progress(f"Downloading {repo}"):

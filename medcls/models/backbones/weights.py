@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from medcls.errors import MedclsError
-from medcls.models.backbones.config import EncoderConfig
+from medcls.models.backbones.config import FAMILY_NAMES, EncoderConfig, Settings
 from medcls.models.backbones.stored import Stored
 
 WORDS = "embeddings.word_embeddings.weight"
 POSITIONS = "embeddings.position_embeddings.weight"
 TOKEN_TYPES = "embeddings.token_type_embeddings.weight"
+TASK_TYPES = "embeddings.task_type_embeddings.weight"
 DECODER = "mlm.decoder"
 
 # Applied in order, to a name without its prefix.
@@ -20,13 +21,21 @@ RENAMES = {
     r"\.gamma$": ".weight",
     r"\.beta$": ".bias",
     r"\.LayerNorm\.": ".layer_norm.",
-    r"^encoder\.layer\.": "encoder.layers.",
+    r"^(encoder|transformer)\.layer\.": "encoder.layers.",
     r"attention\.self\.(q|k|v)(uery|ey|alue)": r"self_attn.\1_proj",
     r"attention\.output\.dense": "self_attn.out_proj",
     r"attention\.output\.layer_norm": "norm1",
     r"intermediate\.dense": "linear1",
     r"output\.dense": "linear2",
     r"output\.layer_norm": "norm2",
+    # DistilBERT
+    r"attention\.(q|k|v|out)_lin": r"self_attn.\1_proj",
+    r"sa_layer_norm": "norm1",
+    r"ffn\.lin": "linear",
+    r"output_layer_norm": "norm2",
+    r"^vocab_projector\.": "mlm.decoder.",
+    r"^vocab_(?=transform|layer_norm)": "mlm.",
+    # Heads
     r"^(cls\.predictions|lm_head|generator_predictions)\.": "mlm.",
     r"^generator_lm_head[._]": "mlm.decoder.",
     r"^mlm\.transform\.(?=weight|bias)": "mlm.dense.",
@@ -45,10 +54,18 @@ Shapes = dict[str, tuple[int, ...]]
 class Weights(Mapping[str, np.ndarray]):
     """Checked on creation, then read one tensor at a time; each look-up gives an array of its own."""
 
-    def __init__(
-        self, path: Path, tensors: Mapping[str, Stored], config: EncoderConfig, first_position: int
-    ) -> None:
-        found = _renamed(path, tensors)
+    def __init__(self, path: Path, tensors: Mapping[str, Stored], settings: Settings) -> None:
+        found, config, first_position = _renamed(path, tensors), settings.encoder(), settings.first_position
+        if settings.type_vocab_size == 0:
+            row = (1, config.embedding_size)
+            found.setdefault(TOKEN_TYPES, Stored(row, lambda: np.zeros(row, np.float32)))
+        tasks = found.pop(TASK_TYPES, None)
+        if settings.use_task_id and TOKEN_TYPES in found:
+            # Every token has the same task, so its row can be added to the token types once and for all.
+            types, task = found[TOKEN_TYPES], settings.task_id
+            if tasks is None or tasks.shape[1:] != types.shape[1:] or tasks.shape[0] <= task:
+                raise _mismatch(path, f"lacks row {task} of {TASK_TYPES}")
+            found[TOKEN_TYPES] = Stored(types.shape, lambda: types.read() + tasks.read()[task])
         if POSITIONS in found:
             table = found[POSITIONS]
             shape = (table.shape[0] - first_position, *table.shape[1:])
@@ -114,8 +131,8 @@ def _renamed(path: Path, tensors: Mapping[str, Stored]) -> dict[str, Stored]:
         name = original.removeprefix(encoder_prefix if original.startswith(encoder_prefix) else head_prefix)
         for pattern, replacement in RENAMES.items():
             name = re.sub(pattern, replacement, name)
-        if paddle:  # the one table that PaddleNLP saves with the vocabulary along its columns
-            transpose = original.endswith("generator_lm_head.weight")
+        if paddle:  # the only tables that PaddleNLP saves with the vocabulary along their columns
+            transpose = original.endswith(("generator_lm_head.weight", "vocab_projector.weight"))
         else:  # PyTorch saves linear layers as [out, in]
             transpose = name.endswith(".weight") and not name.startswith("embeddings.")
         found[name] = _transposed(stored) if transpose else stored
@@ -131,9 +148,7 @@ def _equal(one: Stored, other: Stored) -> bool:
 
 
 def _mismatch(path: Path, problem: str) -> MedclsError:
-    return MedclsError(
-        f"{path} {problem}. Use the weights and the configuration of one BERT, RoBERTa or ELECTRA model."
-    )
+    return MedclsError(f"{path} {problem}. Use the weights and configuration of one {FAMILY_NAMES} model.")
 
 
 def _layer(name: str, *shape: int) -> Shapes:

@@ -9,6 +9,7 @@ from medcls.models.backbones import load_backbone
 from medcls.models.backbones.builtin import BUILTINS
 from medcls.models.backbones.config import Settings
 from tests import tiny
+from tools.compare_backbones import outputs
 
 TRICKY = [
     "患者CT示HIV(+)，发热3天；ＡＢＣ１２３",
@@ -24,6 +25,8 @@ def test_builtin_names(name):
     builtin = BUILTINS[name]
     if builtin.settings.family == "electra":
         model, tokenizer = nlp.ElectraModel, nlp.ElectraTokenizer
+    elif builtin.settings.family == "ernie":
+        model, tokenizer = nlp.ErnieModel, nlp.ErnieTokenizer
     elif "roberta" in name:
         model, tokenizer = nlp.RobertaModel, nlp.RobertaChineseTokenizer
     else:
@@ -34,6 +37,7 @@ def test_builtin_names(name):
 
     config = model.config_class(**model.pretrained_init_configuration[name]).to_dict()
     assert builtin.settings.encoder() == Settings(family="bert", **config).encoder()
+    assert builtin.settings.use_task_id == config.get("use_task_id", False)
     assert config["hidden_act"] == "gelu"
     assert builtin.weights_url == url(model, "model_state")
     assert builtin.vocabulary_url == url(tokenizer, "vocab_file")
@@ -46,6 +50,7 @@ def test_builtin_names(name):
     ("kind", "tokenizer", "texts"),
     [
         ("ernie_health", nlp.ElectraTokenizer, TRICKY + SYMBOLS),
+        ("ernie_3", nlp.ErnieTokenizer, TRICKY + SYMBOLS),
         ("bert", nlp.BertTokenizer, TRICKY),
         ("roberta", nlp.RobertaBPETokenizer, [*TRICKY[:2], *SYMBOLS, "the results  of the trial"]),
     ],
@@ -92,3 +97,34 @@ def test_folders_that_paddlenlp_saves(tmp_path, architecture, family, dense, saf
         if not name.startswith("pooler") and name != "embeddings.position_ids":
             np.testing.assert_equal(backbone.weights[name], tensor.numpy())
     np.testing.assert_equal(backbone.weights["mlm.dense.weight"], model.state_dict()[dense].numpy())
+
+
+SIZES = {"hidden_size": 8, "intermediate_size": 12, "num_hidden_layers": 2, "num_attention_heads": 2}
+
+
+@pytest.mark.parametrize(
+    ("architecture", "options"),
+    [
+        (nlp.ErnieForMaskedLM, {"use_task_id": True}),
+        (nlp.ErnieForMaskedLM, {"use_task_id": True, "task_id": 2, "type_vocab_size": 4}),
+        (nlp.ErnieForMaskedLM, {"use_task_id": False}),
+        (nlp.ErnieForMaskedLM, {"type_vocab_size": 0}),
+        (nlp.DistilBertForMaskedLM, {}),
+    ],
+)
+def test_hidden_states_and_word_scores_equal_paddlenlps(tmp_path, architecture, options):
+    vocab_size = load_backbone(str(tiny.write_checkpoint(tmp_path, "ernie_3"))).config.vocab_size
+    model = architecture(architecture.config_class(vocab_size=vocab_size, **SIZES, **options))
+    draw = np.random.default_rng(0)
+    for name, parameter in model.named_parameters():  # small embeddings make the layer norm's epsilon count
+        scale = 0.01 if name.endswith("embeddings.weight") else 0.5
+        parameter.set_value(draw.normal(0, scale, parameter.shape).astype(np.float32))
+    model.save_pretrained(str(tmp_path))
+    model = architecture.from_pretrained(str(tmp_path))
+    model.eval()
+
+    ids, words = draw.integers(5, vocab_size, 12), draw.integers(5, vocab_size, 6)
+    ((hidden, logits),) = outputs(load_backbone(str(tmp_path)), [ids], words)
+    expected = model.base_model(paddle.to_tensor(ids[None]))[0].numpy().reshape(hidden.shape)
+    np.testing.assert_allclose(hidden, expected, atol=1e-5)
+    np.testing.assert_allclose(logits, model(paddle.to_tensor(ids[None]))[0].numpy()[:, words], atol=1e-5)

@@ -1,32 +1,39 @@
 import errno
 import hashlib
 import json
+import logging
 import re
+import shutil
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from huggingface_hub import constants, file_download
+from huggingface_hub.errors import OfflineModeIsEnabled
 from huggingface_hub.utils import are_progress_bars_disabled
 
 from medcls.errors import MedclsError
 from medcls.models.backbones import hub, load_backbone
-from medcls.models.backbones.builtin import BUILTINS
+from medcls.models.backbones.builtin import BUILTINS, ON_THE_HUB
 from medcls.models.backbones.config import read_settings
 from tests import tiny
 
 COMMIT = "c" * 40
 ERNIE = "ernie-health-chinese"
+BERT, BERT_REPO = "bert-base-chinese", "google-bert/bert-base-chinese"
 
 
 class Hub(BaseHTTPRequestHandler):
-    """Serves the server's folder as the repository `lab/tiny`, and its files under any other path."""
+    """Serves the server's folder as two repositories, and its files under any other path."""
 
     def do_HEAD(self):
         self.server.requests.append(name := self.path.split("/")[-1])
         file, body = self.server.folder / name, None
-        if self.path == "/api/models/lab/tiny":
+        if ("paddlenlp" if self.path.startswith("/paddlenlp") else "hub") in self.server.blocked:
+            self.close_connection = True  # without an answer
+            return b""
+        if self.path in ("/api/models/lab/tiny", f"/api/models/{BERT_REPO}"):
             siblings = [{"rfilename": path.name} for path in self.server.folder.iterdir()]
             body = json.dumps({"id": "lab/tiny", "sha": COMMIT, "siblings": siblings}).encode()
         elif file.is_file() and name not in self.server.broken:
@@ -53,7 +60,7 @@ def server(tmp_path, monkeypatch):
     """Stands in for Hugging Face and for PaddleNLP's host, with empty caches."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.folder = tiny.write_checkpoint(tmp_path / "served", "ernie_health")
-        server.requests, server.broken = [], set()
+        server.requests, server.broken, server.blocked = [], set(), set()
         url = f"http://127.0.0.1:{server.server_port}"
         for name, value in {
             "ENDPOINT": url,
@@ -65,12 +72,14 @@ def server(tmp_path, monkeypatch):
         monkeypatch.setattr(file_download, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         assert file_download.hf_hub_url("lab/tiny", "config.json").startswith(url)
         monkeypatch.setenv("PPNLP_HOME", str(tmp_path / "paddlenlp"))
-        local = BUILTINS[ERNIE]._replace(
-            weights_url=f"{url}/{ERNIE}.pdparams",
-            vocabulary_url=f"{url}/vocab.txt",
-            settings=read_settings(server.folder / "config.json"),
-        )
-        monkeypatch.setitem(BUILTINS, ERNIE, local)
+        settings = read_settings(server.folder / "config.json")
+        for name, builtin in list(BUILTINS.items()):
+            local = builtin._replace(
+                weights_url=f"{url}/paddlenlp/{name}.pdparams",
+                vocabulary_url=f"{url}/paddlenlp/vocab.txt",
+                settings=settings,
+            )
+            monkeypatch.setitem(BUILTINS, name, local)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -93,9 +102,7 @@ def test_hugging_face_is_asked_once_and_only_for_what_is_needed(server, capfd):
 
 def test_a_failed_download_names_an_override_and_can_be_repeated(server):
     server.broken.add("model_state.pdparams")
-    with pytest.raises(
-        MedclsError, match=r"backbone=/path/to/folder.*backbone=google-bert/bert-base-uncased"
-    ):
+    with pytest.raises(MedclsError, match=r"backbone=/path/to/folder.*backbone=bert-base-uncased"):
         load_backbone("lab/tiny")
     server.broken.clear()
     assert load_backbone("lab/tiny").family == "electra"
@@ -180,3 +187,62 @@ def test_deleting_the_file_that_the_message_names_mends_the_cache(tmp_path):
         load_backbone("lab/tiny")
     (tmp_path / re.search("delete (.*) and download", str(refusal.value))[1]).unlink()
     assert "mts.bias" in load_backbone("lab/tiny").weights
+
+
+@pytest.fixture
+def both_sources(server):
+    shutil.copy(server.folder / "model_state.pdparams", server.folder / f"{BERT}.pdparams")
+    return load_backbone(str(server.folder)).fingerprint()
+
+
+@pytest.mark.parametrize(
+    ("name", "blocked", "used"),
+    [(BERT_REPO, "hub", f"PaddleNLP's {BERT}"), (BERT, "paddlenlp", f"Hugging Face's {BERT_REPO}")],
+)
+def test_a_blocked_host_gives_way_to_the_other_source(server, both_sources, caplog, name, blocked, used):
+    server.blocked.add(blocked)
+    caplog.set_level(logging.INFO, "medcls")
+    backbone = load_backbone(name)
+    assert (backbone.name, backbone.fingerprint()) == (name, both_sources)
+    assert f"Using {used}, which is the same model as {name}." in caplog.messages
+
+    server.requests.clear()
+    assert load_backbone(BERT).fingerprint() == load_backbone(BERT_REPO).fingerprint() == both_sources
+    assert server.requests == []
+
+
+def test_the_other_source_is_left_alone_while_the_first_answers(server, both_sources, tmp_path):
+    load_backbone(BERT_REPO)
+    assert not (tmp_path / "paddlenlp").exists()
+
+
+@pytest.mark.parametrize("name", [BERT, BERT_REPO])
+def test_with_both_hosts_blocked_the_message_names_both_and_a_mirror(server, name):
+    server.blocked |= {"hub", "paddlenlp"}
+    with pytest.raises(
+        MedclsError, match=r"(?s)then tried as .*HF_ENDPOINT.*HF_HUB_DISABLE_XET=1"
+    ) as refusal:
+        load_backbone(name)
+    assert BERT_REPO in str(refusal.value) and "/paddlenlp/vocab.txt" in str(refusal.value)
+    assert re.findall(r"backbone=(\S+)", str(refusal.value)) == ["/path/to/folder."]
+
+
+def test_no_other_model_is_taken_in_the_place_of_one_with_a_single_source(server, both_sources):
+    server.blocked.add("hub")
+    with pytest.raises(MedclsError, match=r"(?s)backbone=bert-base-uncased\n.*HF_ENDPOINT"):
+        load_backbone("lab/tiny")
+    assert server.requests == ["tiny"]
+
+
+def test_offline_mode_asks_no_other_host(server, both_sources, monkeypatch):
+    def offline(*_):
+        raise OfflineModeIsEnabled
+
+    monkeypatch.setattr(hub, "_download", offline)
+    with pytest.raises(MedclsError, match="HF_HUB_OFFLINE"):
+        load_backbone(BERT_REPO)
+    assert server.requests == []
+
+
+def test_every_second_source_belongs_to_a_builtin():
+    assert ON_THE_HUB.keys() <= BUILTINS.keys()

@@ -3,6 +3,7 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from medcls.errors import MedclsError
 from medcls.models.backbones import load_backbone, read_tokenizer
@@ -63,7 +64,8 @@ def test_casing(tmp_path, capitals, do_lower_case, expected):
     assert tokens(tmp_path, "CT") == [expected]
 
 
-def test_only_ernie_health_isolates_symbols(tmp_path):
+def test_only_ernie_isolates_symbols(tmp_path):
+    assert tokens(tiny.write_checkpoint(tmp_path / "c", "ernie_3_converted"), "≥1") == ["≥", "1"]
     assert tokens(tiny.write_checkpoint(tmp_path / "a", "ernie_health"), "≥1") == ["≥", "1"]
     assert tokens(tiny.write_checkpoint(tmp_path / "b", "bert"), "≥1") == ["≥", "##1"]
 
@@ -84,3 +86,64 @@ def test_odd_vocabulary_lines_keep_their_ids(tmp_path, capfd):
 def test_a_missing_tokenizer_is_named(tmp_path):
     with pytest.raises(MedclsError, match=r"tokenizer\.json cannot be read"):
         read_tokenizer(tmp_path / "tokenizer.json")
+
+
+@pytest.mark.parametrize("kind", ["xlm_roberta", "bert_unigram"])
+def test_a_unigram_tokenizer_splits_as_its_file_does(checkpoint, kind):
+    backbone, file = (
+        load_backbone(checkpoint(kind)),
+        Tokenizer.from_file(f"{checkpoint(kind)}/tokenizer.json"),
+    )
+    file.no_truncation()
+    texts = ["the trial", " the  results of the study: p<0.05, n>9 in ＣＴ", "患者发热 😀", ""]
+    saved = Tokenizer.from_str(backbone.tokenizer.to_str())
+    expected = [file.encode(text, add_special_tokens=False).ids for text in texts]
+    assert [encoding.ids for encoding in saved.encode_batch(texts)] == expected
+    assert saved.encode(" the trial").tokens == saved.encode("the trial").tokens == ["▁the", "▁trial"]
+    assert backbone.special == {"cls": 0, "sep": 2, "unk": 3, "mask": backbone.config.vocab_size - 1}
+
+
+def with_tokenizer(folder, tokenizer, **options):
+    tiny.write_checkpoint(folder, "bert_unigram")
+    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer_config.json").write_text(json.dumps(options))
+    return load_backbone(str(folder))
+
+
+PIECES = [*CONTROLS, *sorted(set("".join(CONTROLS))), " "]
+IDS = {piece: index for index, piece in enumerate(PIECES)}
+MODELS = {
+    "Unigram": models.Unigram([(piece, -1.0) for piece in PIECES], unk_id=IDS["[UNK]"]),
+    "WordLevel": models.WordLevel(IDS, unk_token="[UNK]"),
+    "WordPiece": models.WordPiece(IDS, unk_token="[UNK]"),
+    "BPE": models.BPE(IDS, [], unk_token="[UNK]", ignore_merges=True),
+}
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("splitter", [None, pre_tokenizers.WhitespaceSplit()], ids=["whole", "by spaces"])
+def test_no_model_finds_a_control_token_in_its_own_vocabulary(tmp_path, model, splitter):
+    eager = Tokenizer(MODELS[model])
+    eager.normalizer, eager.pre_tokenizer = normalizers.NFKC(), splitter
+    assert eager.encode("＜s＞").tokens == ["<s>"]
+    eager.add_special_tokens(CONTROLS)
+    saved = Tokenizer.from_str(with_tokenizer(tmp_path, eager).tokenizer.to_str())
+    controls = {IDS[token] for token in CONTROLS if token != "[UNK]"}  # which stands for unknown words
+
+    @settings(derandomize=True, max_examples=50, deadline=None)
+    @given(st.lists(st.sampled_from([*CONTROLS, "＜s＞", "［MASK］", "<", "s", ">", " "])).map("".join))
+    def check(text):
+        assert controls.isdisjoint(saved.encode(text).ids)
+
+    check()
+
+
+def test_control_tokens_may_have_other_names_and_lie_outside_the_model(tmp_path):
+    tokenizer = Tokenizer(models.BPE({"?": 0, "a": 1, "aa": 2}, [("a", "a")], unk_token="?", dropout=0.9))
+    tokenizer.add_special_tokens(["<start>", "<end>", "<gap>"])
+    names = {"cls_token": "<start>", "sep_token": "<end>", "mask_token": {"content": "<gap>"}}
+    backbone = with_tokenizer(tmp_path, tokenizer, unk_token="?", **names)
+    assert backbone.special == {"unk": 0, "cls": 3, "sep": 4, "mask": 5}
+    assert backbone.tokenizer.encode("aa" * 20 + "<gap>").ids == [2] * 20 + [0, 0, 1, 0, 0]
+    with pytest.raises(MedclsError, match="name its cls_token"):
+        with_tokenizer(tmp_path, tokenizer)

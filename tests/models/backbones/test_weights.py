@@ -14,6 +14,7 @@ from medcls.models.backbones import EncoderConfig, load_backbone
 from tests import tiny
 
 WORDS = "embeddings.word_embeddings.weight"
+TYPES = "embeddings.token_type_embeddings.weight"
 
 
 @pytest.fixture
@@ -47,6 +48,11 @@ def heads(names):
         ("bert", "bert", {"mlm"}),
         ("bert_bare", "bert", set()),
         ("roberta", "roberta", {"mlm"}),
+        ("xlm_roberta", "roberta", {"mlm"}),
+        ("bert_unigram", "bert", set()),
+        ("distilbert", "distilbert", {"mlm"}),
+        ("ernie_3", "ernie", {"mlm"}),
+        ("ernie_3_converted", "ernie", {"mlm"}),
     ],
 )
 def test_each_kind_loads_with_the_heads_it_has(tmp_path, kind, family, expected_heads):
@@ -68,11 +74,43 @@ def test_both_layouts_give_the_same_encoder(tmp_path):
     np.testing.assert_equal(weights(torch), weights(paddle))
 
 
-def test_roberta_positions_start_at_the_first_token(tmp_path):
-    backbone = load_backbone(str(tiny.write_checkpoint(tmp_path, "roberta")))
+@pytest.mark.parametrize("kind", ["roberta", "xlm_roberta"])
+def test_roberta_positions_start_at_the_first_token(tmp_path, kind):
+    backbone = load_backbone(str(tiny.write_checkpoint(tmp_path, kind)))
     table = load_file(tmp_path / "model.safetensors")["roberta.embeddings.position_embeddings.weight"]
     assert backbone.config.max_positions == 512
     np.testing.assert_equal(backbone.weights["embeddings.position_embeddings.weight"], table[2:])
+
+
+def encoder(folder):
+    return {name: array for name, array in weights(folder).items() if not name.startswith("mlm")}
+
+
+def test_distilbert_is_a_bert_whose_one_token_type_adds_nothing(bert, tmp_path):
+    distilbert = tiny.write_checkpoint(tmp_path, "distilbert", dropout=0.1)
+    np.testing.assert_equal(encoder(distilbert), encoder(bert) | {TYPES: np.zeros((1, tiny.HIDDEN))})
+    assert load_backbone(str(distilbert)).config == load_backbone(str(bert)).config
+    saved = load_file(distilbert / "model.safetensors")
+    np.testing.assert_equal(weights(distilbert)["mlm.dense.weight"], saved["vocab_transform.weight"].T)
+
+
+def test_a_bert_without_its_token_types_is_refused(bert):
+    edit_tensors(bert, lambda state: {n: a for n, a in state.items() if "token_type" not in n})
+    with pytest.raises(MedclsError, match=f"lacks {TYPES}"):
+        weights(bert)
+
+
+def test_ernie_3_is_the_same_encoder_after_conversion(tmp_path):
+    paddle, torch = (tiny.write_checkpoint(tmp_path / k, k) for k in ("ernie_3", "ernie_3_converted"))
+    np.testing.assert_equal(encoder(torch), encoder(paddle))
+
+
+@pytest.mark.parametrize(
+    ("kind", "count"),
+    [("bert", 2), ("ernie_3", 2), ("roberta", 1), ("xlm_roberta", 1), ("distilbert", 1), ("bert_unigram", 1)],
+)
+def test_segment_types(checkpoint, kind, count):
+    assert load_backbone(checkpoint(kind)).segment_types == count
 
 
 def test_gamma_and_beta_names(bert):
@@ -160,7 +198,9 @@ def test_the_decoder_is_carried_only_when_untied(bert):
     ("changes", "message"),
     [
         ({"model_type": "mpnet"}, "'mpnet' model"),
-        ({"model_type": "distilbert"}, "'distilbert' model"),
+        ({"model_type": "ernie", "hidden_act": "relu"}, "hidden_act"),
+        ({"model_type": "distilbert", "activation": "relu"}, "'relu'"),
+        ({"model_type": "ernie", "use_task_id": True}, "lacks row 0 of embeddings.task_type"),
         ({"hidden_act": "gelu_new"}, "hidden_act"),
         ({"position_embedding_type": "relative_key"}, "position_embedding_type"),
         ({"num_hidden_layers": 3}, r"lacks encoder\.layers\.2"),
