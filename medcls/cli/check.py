@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from medcls.cli.options import Encoding, IdColumn, LabelColumn, Sheet, TextColumn
+from medcls.cli.options import Encoding, GroupColumn, IdColumn, LabelColumn, LabelSeparator, Sheet, TextColumn
 
 
 def command(
@@ -20,6 +20,8 @@ def command(
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     id_column: IdColumn = None,
+    group_column: GroupColumn = None,
+    label_separator: LabelSeparator = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
@@ -30,7 +32,10 @@ def command(
 
     if suspects:
         check_target(suspects)
-    options, failed = ReadOptions(text_column, label_column, id_column, sheet, encoding), False
+    options = ReadOptions(
+        text_column, label_column, id_column, sheet, encoding, group_column, label_separator
+    )
+    failed = False
     for index, report in enumerate(check_files(files, options)):
         typer.echo(report)
         failed |= bool(report.errors)

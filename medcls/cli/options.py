@@ -6,13 +6,22 @@ from typing import Annotated
 from typer import Argument, Option
 
 TextColumn = Annotated[
-    str | None, Option("--text-column", metavar="NAME", help="The column that holds the text.")
+    list[str] | None,
+    Option("--text-column", metavar="NAME", help="The column that holds the text; repeat it for several."),
 ]
 LabelColumn = Annotated[
     str | None, Option("--label-column", metavar="NAME", help="The column that holds the label.")
 ]
 IdColumn = Annotated[
     str | None, Option("--id-column", metavar="NAME", help="The column that holds each record's id.")
+]
+GroupColumn = Annotated[
+    str | None,
+    Option("--group-column", metavar="NAME|none", help="The column that says whose each record is."),
+]
+LabelSeparator = Annotated[
+    str | None,
+    Option("--label-separator", metavar="MARK|none", help="The mark between the labels of one cell."),
 ]
 Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="The sheet of an xlsx workbook.")]
 Encoding = Annotated[

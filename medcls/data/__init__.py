@@ -2,9 +2,10 @@
 
 from medcls.data.datasets import DATASETS, Splits, locate
 from medcls.data.document import Document, Prediction
+from medcls.data.fields import fit_fields
 from medcls.data.labels import conform_labels, label_names, unify_labels
 from medcls.data.options import ReadOptions
-from medcls.data.reading import read, read_labelled, with_titles
+from medcls.data.reading import read, read_labelled, read_training, with_titles
 from medcls.data.sampling import hold_out, take_fraction, take_shots
 from medcls.data.writing import as_record, write_predictions, write_submission
 
@@ -16,11 +17,13 @@ __all__ = [
     "Splits",
     "as_record",
     "conform_labels",
+    "fit_fields",
     "hold_out",
     "label_names",
     "locate",
     "read",
     "read_labelled",
+    "read_training",
     "take_fraction",
     "take_shots",
     "unify_labels",

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import median_low
 
@@ -11,12 +11,13 @@ from medcls.data.document import Document
 from medcls.data.formats import open_source
 from medcls.data.labels import count_labels, label_key, unify_labels
 from medcls.data.options import DEFAULTS, ReadOptions
+from medcls.data.reading import blanks_and_groups, usable
 from medcls.data.records import as_abstract
 from medcls.data.sources import Source
 from medcls.errors import MedclsError
 
 RARE = 5  # a class with fewer examples can hardly be both learnt and measured
-EXAMPLES = 5  # places shown for a problem; empty cells are all shown, since each must be filled
+EXAMPLES = 5  # places shown for a problem
 
 
 @dataclass
@@ -47,13 +48,14 @@ def check_files(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Itera
             yield report
             continue
         spellings = count_labels(documents)
-        labelled = bool(spellings or (source.columns and source.columns.label))
-        if not labelled and source.columns and find([source.columns.text], ABSTRACT):
-            documents = [as_abstract(document) for document in documents]
+        if labelled := any(document.is_labelled for document in documents):
+            blanks, documents = list(blanks_and_groups(source, documents)), usable(documents)
+        elif source.columns and find([source.columns.text], ABSTRACT):
+            documents = [as_abstract(_without_title(document)) for document in documents]
         documents = unify_labels(documents)
         labels = count_labels(documents)
-        report.facts += _facts(source, documents, labels)
-        _check_empty(report, documents, labelled)
+        report.facts += [*_facts(source, documents, labels), *(blanks if labelled else ())]
+        _check_empty(report, documents)
         _check_repeats(report, documents, earlier)
         if variants := [repr(label) for label in spellings if label not in labels]:
             report.warnings.append(
@@ -73,8 +75,10 @@ def check_files(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Itera
 def _facts(source: Source, documents: Sequence[Document], labels: Counter[str]) -> Iterator[str]:
     yield f"format: {source.format}"
     if source.columns:
-        parts = (f"{part} = {column!r}" for part, column in asdict(source.columns).items() if column)
-        yield f"columns: {', '.join(parts)}"
+        yield f"columns: {source.columns}"
+        for column in source.columns.predicted:
+            if column != source.columns.label:
+                yield f"{column!r} holds medcls's own predictions, which are not labels unless you name them"
     lengths = [len(segment) for document in documents for segment in document.segments]
     abstracts = any(document.is_abstract for document in documents)
     yield f"records: {len(documents):,}" + (f", with {len(lengths):,} sentences" if abstracts else "")
@@ -86,17 +90,16 @@ def _facts(source: Source, documents: Sequence[Document], labels: Counter[str]) 
         yield f"{count:>9,} {count / labels.total():6.1%}  {label}"
 
 
-def _check_empty(report: Report, documents: Sequence[Document], labelled: bool) -> None:
+def _without_title(document: Document) -> Document:
+    abstract = list(document.fields.values())[-1:]
+    return replace(document, segments=tuple(filter(None, abstract))) if abstract else document
+
+
+def _check_empty(report: Report, documents: Sequence[Document]) -> None:
     if not documents:
         report.errors.append("no records")
     if places := [_place(document) for document in documents if not document.segments]:
-        if labelled:
-            report.errors.append(_listing("empty text", places))
-        else:
-            report.warnings.append(_listing("no text, so no prediction", places, EXAMPLES))
-    places = [_place(document) for document in documents if None in (document.labels or [None])]
-    if labelled and places:
-        report.errors.append(_listing("empty label", places))
+        report.warnings.append(_listing("no text, so no prediction", places, EXAMPLES))
 
 
 def _check_repeats(
@@ -109,7 +112,7 @@ def _check_repeats(
             by_text[document.segments].append(document)
     groups: dict[str, list[list[Document]]] = defaultdict(list)
     for copies in by_text.values():
-        conflict = len({copy.labels for copy in copies}) > 1
+        conflict = len({copy.labels for copy in copies if copy.is_labelled}) > 1
         groups["the same text with different labels" if conflict else "duplicate texts"].append(copies)
     groups["duplicate ids"] = list(by_id.values())
     for problem, found in groups.items():

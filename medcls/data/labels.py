@@ -57,7 +57,7 @@ def label_names(documents: Sequence[Document]) -> list[str]:
 def conform_labels(
     documents: Iterable[Document], labels: Sequence[str], ignore: Iterable[str] = ()
 ) -> list[Document]:
-    """Spell labels as in `labels`. Those in `ignore` become None, and any other is an error."""
+    """Spell labels as in `labels`. Those in `ignore` become None, or leave a set; any other is an error."""
     documents = list(documents)
     known: dict[str, str | None] = {label_key(label): label for label in labels}
     known |= dict.fromkeys(map(label_key, ignore))
@@ -76,7 +76,11 @@ def _renamed(documents: list[Document], names: Mapping[str, str | None]) -> list
     changes: dict[str | None, str | None] = {old: new for old, new in names.items() if old != new}
     if not changes:
         return documents
-    return [
-        replace(document, labels=tuple(changes.get(label, label) for label in document.labels))
-        for document in documents
-    ]
+
+    def renamed(document: Document) -> Document:
+        labels = tuple(changes.get(label, label) for label in document.labels)
+        if document.several_labels:
+            labels = tuple(sorted({label for label in labels if label is not None}))
+        return document if labels == document.labels else replace(document, labels=labels)
+
+    return list(map(renamed, documents))

@@ -2,49 +2,99 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
 from medcls.data.columns import TEXT, Columns, Row, find
-from medcls.data.document import Document
+from medcls.data.document import Document, join_fields
+from medcls.data.identifiers import UNKNOWN
+from medcls.data.labels import label_key
 from medcls.errors import MedclsError
 
 HAN = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")
 NO_ABSTRACT = "[No abstract available]"  # what Scopus puts in an empty cell
+# Spaces, controls, joiners, marks of direction, variation selectors and blank fillers.
+INVISIBLE = re.compile(
+    r"[\s\x00-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f"
+    r"\u2800\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e01ef]+"
+)
+WHOLE_NUMBER = re.compile(r"(?<=\d)\.0$")  # pandas makes floats of a column that has a gap
+
+ReadLabels = Callable[[Any, str], tuple[tuple[str, ...], bool]]
 
 
-def row_document(row: Row, number: int, origin: str, columns: Columns) -> Document:
-    """A query, or an abstract when the row lists sentences. An empty label is None."""
+class RowReader:
+    """Makes a text of each row, or an abstract when the row lists sentences."""
 
-    def cell(column: str | None) -> str:
-        return "" if column is None else _text(row.get(column), origin)
+    def __init__(self, columns: Columns, read_labels: ReadLabels | None, *, keeps_rows: bool) -> None:
+        self.columns, self.read_labels, self.keeps_rows = columns, read_labels, keeps_rows
+        self._groups: dict[str, str] = {}  # the first spelling of each
 
-    value = row.get(columns.text)
-    labels = None if columns.label is None else row.get(columns.label)
-    headings: tuple[str, ...] = ()
-    # Under "text", a list is more likely a whole column than one abstract's sentences.
-    is_abstract = isinstance(value, list) and not find([columns.text], TEXT)
-    if isinstance(value, list) and is_abstract:
-        segments, names, headings = _sentences(value, labels, origin)
-    else:
-        text = _text(value, origin)
-        segments = (text,) if text and text != NO_ABSTRACT else ()
-        if isinstance(labels, list) and len(labels) > 1:
-            raise MedclsError(f"{origin} has several labels. Give each text one.")
-        names = (_label(labels, origin),) if columns.label else ()
-    return Document(
-        id=cell(columns.id) or str(number),
-        segments=segments,
-        labels=names,
-        is_abstract=is_abstract,
-        title=cell(columns.title) if columns.title != columns.text else "",
-        headings=headings,
-        pmid=cell(columns.pmid),
-        doi=cell(columns.doi),
-        columns=row,
-        origin=origin,
-    )
+    def document(self, row: Row, number: int, origin: str) -> Document:
+        columns = self.columns
+        label = row.get(columns.label) if columns.label else None
+        labels: tuple[str | None, ...] = ()
+        headings: tuple[str, ...] = ()
+        fields, several = {}, False
+        if is_abstract := len(columns.texts) == 1 and lists_sentences(row, columns.text):
+            segments, labels, headings = _sentences(row[columns.text], label, columns.sentence_label, origin)
+        else:
+            if len(columns.texts) > 1:
+                fields = {name: self._text(row, column, origin) for name, column in columns.texts.items()}
+                segments = join_fields(fields)
+            else:
+                segments = (text,) if (text := self._text(row, columns.text, origin)) else ()
+            if self.read_labels:
+                labels, several = self.read_labels(label, origin)
+        pmid = _pmid(cell_text(row.get(columns.pmid), origin)) if columns.pmid else ""
+        id_ = (
+            ""
+            if not columns.id
+            else pmid
+            if columns.id == columns.pmid
+            else cell_text(row.get(columns.id), origin)
+        )
+        has_title = columns.title and columns.title != columns.text
+        return Document(
+            id=id_ or str(number),
+            segments=segments,
+            labels=labels,
+            is_abstract=is_abstract,
+            title=self._text(row, columns.title, origin) if has_title else "",
+            headings=headings,
+            pmid=pmid,
+            doi=cell_text(row.get(columns.doi), origin) if columns.doi else "",
+            columns=row if self.keeps_rows else {},
+            origin=origin,
+            fields=fields,
+            several_labels=several,
+            group=self._group(cell_text(row.get(columns.group), origin)) if columns.group else "",
+        )
+
+    def _text(self, row: Row, column: str | None, origin: str) -> str:
+        if column is None:
+            return ""
+        value = row.get(column)
+        if isinstance(value, list) and lists_sentences(row, column):
+            return join_text(_sentences(value, None, None, origin)[0])
+        text = cell_text(value, origin)
+        return "" if text == NO_ABSTRACT else text
+
+    def _group(self, name: str) -> str:
+        name = WHOLE_NUMBER.sub("", name)
+        return "" if (key := label_key(name)) in UNKNOWN else self._groups.setdefault(key, name)
+
+
+def lists_sentences(row: Row, column: str) -> bool:
+    """Under "text", a list is more likely a whole column than one abstract's sentences."""
+    return isinstance(row.get(column), list) and not find([column], TEXT)
+
+
+def _pmid(text: str) -> str:
+    """Screening tools write 0 for a record that has none."""
+    text = WHOLE_NUMBER.sub("", text)
+    return "" if text == "0" or text.casefold() in UNKNOWN else text
 
 
 def as_abstract(document: Document) -> Document:
@@ -54,7 +104,7 @@ def as_abstract(document: Document) -> Document:
     from medcls.data.abstracts import split_abstract
 
     sentences, headings = split_abstract(document.segments[0]) if document.segments else ((), ())
-    return replace(document, segments=sentences, headings=headings, labels=(), is_abstract=True)
+    return replace(document, segments=sentences, headings=headings, labels=(), is_abstract=True, fields={})
 
 
 def as_query(document: Document) -> Document:
@@ -66,8 +116,13 @@ def as_query(document: Document) -> Document:
 
 
 def clean_text(text: str) -> str:
-    """Without padding, and without half an emoji, which JSON can spell and no tokenizer accepts."""
-    return text.encode(errors="replace").decode().replace("\0", "").strip()
+    """Without padding, and without half an emoji, which JSON can spell and no tokenizer accepts.
+
+    A text that shows nothing is empty.
+    """
+    if not text.isascii():
+        text = text.encode(errors="replace").decode()
+    return "" if INVISIBLE.fullmatch(text) else text.replace("\0", "").strip()
 
 
 def join_text(pieces: Iterable[str]) -> str:
@@ -81,31 +136,31 @@ def join_text(pieces: Iterable[str]) -> str:
 
 
 def _sentences(
-    sentences: list[Any], labels: Any, origin: str
+    sentences: list[Any], labels: Any, key: str | None, origin: str
 ) -> tuple[tuple[str, ...], tuple[str | None, ...], tuple[str, ...]]:
-    """Texts, labels and headings, from two parallel lists or from the objects that medcls writes."""
+    """Texts, labels and headings, from two parallel lists or from objects with their label under `key`."""
+    items = [item if isinstance(item, dict) and "text" in item else {"text": item} for item in sentences]
     if labels is None:
-        labels = [None] * len(sentences)
+        labels = [item.get(key) if key else None for item in items]
     if not isinstance(labels, list) or len(labels) != len(sentences):
         raise MedclsError(f"{origin} has {len(sentences)} sentences, so it needs a list of as many labels.")
-    items = [
-        sentence if isinstance(sentence, dict) and "text" in sentence else {"text": sentence, "label": label}
-        for sentence, label in zip(sentences, labels, strict=True)
-    ]
-    items = [item for item in items if _text(item["text"], origin)]
-    names = tuple(_label(item.get("label"), origin) for item in items)
-    headings = tuple(_text(item.get("heading"), origin) for item in items)
-    texts = tuple(_text(item["text"], origin) for item in items)
+    items = [{**item, "label": label} for item, label in zip(items, labels, strict=True)]
+    items = [item for item in items if cell_text(item["text"], origin)]
+    names = tuple(_label(item["label"], origin) for item in items)
+    headings = tuple(cell_text(item.get("heading"), origin) for item in items)
+    texts = tuple(cell_text(item["text"], origin) for item in items)
     return texts, names if any(names) else (), headings if any(headings) else ()
 
 
 def _label(value: Any, origin: str) -> str | None:
     if isinstance(value, list):
         value = value[0] if value else None
-    return _text(value, origin) or None
+    return cell_text(value, origin) or None
 
 
-def _text(value: Any, origin: str) -> str:
+def cell_text(value: Any, origin: str) -> str:
+    if isinstance(value, str):
+        return clean_text(value)
     if isinstance(value, list | dict):
         raise MedclsError(f"{origin} has a list or an object where a text belongs. Flatten the record.")
     if value is None or (isinstance(value, float) and math.isnan(value)):

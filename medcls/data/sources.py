@@ -1,13 +1,16 @@
 """An open file, and how rows become its documents."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
+from typing import Any
 
-from medcls.data.columns import Columns, Labels, Row, choose_columns
+from medcls.data.choosing import choose_columns
+from medcls.data.columns import UNNAMED, Columns, Labels, Row
 from medcls.data.document import Document
-from medcls.data.options import ReadOptions
-from medcls.data.records import row_document
+from medcls.data.label_cells import LabelCells
+from medcls.data.options import NONE, ReadOptions
+from medcls.data.records import RowReader, lists_sentences
 from medcls.data.tables import SAMPLE_ROWS
 
 
@@ -19,6 +22,7 @@ class Source:
     documents: Iterator[Document]
     columns: Columns | None = None
     is_references: bool = False  # an export of references, which has no labels
+    familiar: dict[str, Any] = field(default_factory=dict)  # for reading other files as this one was read
 
 
 def table_source(
@@ -33,8 +37,42 @@ def table_source(
     head = list(islice(rows, SAMPLE_ROWS if labels == "ignored" else None))
     if not head:
         return Source(format_, iter(()))
-    sample = [row for _, row in head]
-    columns = choose_columns(sample, name, options, abstracts=abstracts, labels=labels)
-    numbered = enumerate(chain(head, rows), 1)
-    documents = (row_document(row, number, origin, columns) for number, (origin, row) in numbered)
-    return Source(format_, documents, columns)
+    if not abstracts and (saved := _saved_fields(head[0][1], options)):
+        head, rows = list(map(_with_fields, head)), map(_with_fields, rows)
+        if options.familiar is None and not options.text_column:
+            options = replace(options, text_column=saved)
+    columns = choose_columns([row for _, row in head], name, options, abstracts=abstracts, labels=labels)
+    cells = None
+    if label := columns.label:
+        text = columns.text
+        whole = ((origin, row.get(label)) for origin, row in head if not lists_sentences(row, text))
+        cells = LabelCells(whole, name, options)
+    reader = RowReader(columns, cells, keeps_rows=labels != "required")
+    documents = (
+        reader.document(row, number, origin) for number, (origin, row) in enumerate(chain(head, rows), 1)
+    )
+    return Source(format_, documents, columns, familiar=_familiar(columns, cells))
+
+
+def _saved_fields(row: Row, options: ReadOptions) -> Sequence[str]:
+    """The names of the texts in a record that medcls wrote, unless the model reads them as one."""
+    is_wanted = options.familiar is None or len(options.trained("text_column")) > 1
+    fields = row.get("fields")
+    return list(fields) if is_wanted and "text" in row and isinstance(fields, dict) else ()
+
+
+def _with_fields(record: tuple[str, Row]) -> tuple[str, Row]:
+    origin, row = record
+    if not isinstance(fields := row.get("fields"), dict):
+        return record
+    return origin, {key: value for key, value in row.items() if key not in ("text", "fields")} | fields
+
+
+def _familiar(columns: Columns, cells: LabelCells | None) -> dict[str, Any]:
+    chosen = {"text_column": columns.text, "label_column": columns.label, "group_column": columns.group}
+    familiar: dict[str, Any] = {
+        part: name for part, name in chosen.items() if name and not UNNAMED.fullmatch(name)
+    }
+    if len(columns.texts) > 1:
+        familiar["text_column"] = list(columns.texts)
+    return familiar | {"label_separator": cells.separator if cells else NONE}

@@ -12,15 +12,19 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
-from medcls.data.columns import Row, plain_name
+from medcls.data.columns import TITLE, Row, find, plain_name
+from medcls.data.records import clean_text
 from medcls.errors import MedclsError
 
 ABOUT = ("id", "text", "title", "pmid", "doi")  # left out when the input's own columns always say the same
-ADDED = (*ABOUT, "sentence_number", "heading", "sentence", "label", "score")
-FORMULA = re.compile(r"\s*[=+\-@]")
+ANSWERS = ("label", "score", "labels", "scores")
+ADDED = ("sentence_number", "heading", "sentence", *ANSWERS, "note")
+FORMULA = re.compile(r"(?!-\Z)\s*[=+\-@]")
 NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 XLSX_ROWS, XLSX_CELL = 1_048_576, 32_767
+
+Key = str | tuple[str, str]  # one of ABOUT or ADDED, or ("field", the name of one of several texts)
 
 
 def write_table(records: Iterable[tuple[Mapping[str, Any], Row]], path: Path) -> None:
@@ -28,17 +32,21 @@ def write_table(records: Iterable[tuple[Mapping[str, Any], Row]], path: Path) ->
     # The header is known only after the last row, so rows wait in a private file instead of in memory.
     with TemporaryFile(dir=path.parent) as spool:
         inputs: dict[str, None] = {}
-        used, count = {"label", "score"}, 0
+        used: dict[Key, None] = {}
+        count = 0
         for record, columns in records:
             row = {name: value for name, value in columns.items() if not _is_sentence_list(name, value)}
-            added = list(_added_cells(record))
+            about, added = _about(record), list(_answers(record))
             inputs |= dict.fromkeys(row)
-            said = {str(value).strip() for value in row.values()}
-            repeated = {key for key in ABOUT if record.get(key) in said}
-            used |= set().union(*added) - repeated
-            pickle.dump((row, added), spool)
+            said = {clean_text(str(value)) for value in row.values()}
+            used |= {key: None for key, value in about.items() if value not in said}
+            used |= {key: None for cells in added for key in cells}
+            pickle.dump((row, [about | cells for cells in added]), spool)
             count += 1
-        keys = [key for key in ADDED if key in used]
+        if "labels" not in used:
+            used |= dict.fromkeys(("label", "score"))
+        fields = [key for key in used if isinstance(key, tuple)]
+        keys = [key for key in (ABOUT[0], *fields, *ABOUT[1:], *ADDED) if key in used]
         spool.seek(0)
 
         def rows() -> Iterator[list[Any]]:
@@ -55,24 +63,36 @@ def _is_sentence_list(name: str, value: Any) -> bool:
     return name == "sentences" and isinstance(value, list)  # it becomes the rows themselves
 
 
-def _added_cells(record: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    """One dict for a query and one a sentence for an abstract."""
-    about = {key: record[key] for key in ABOUT if record.get(key)}
+def _about(record: Mapping[str, Any]) -> dict[Key, Any]:
+    """What a record says of its input. Several texts take a column each."""
+    fields = record.get("fields", {})
+    about: dict[Key, Any] = {("field", name): text for name, text in fields.items() if text}
+    covered = {"text", "title" if find(fields, TITLE) else ""} if fields else set()
+    return about | {key: record[key] for key in ABOUT if record.get(key) and key not in covered}
+
+
+def _answers(record: Mapping[str, Any]) -> Iterator[dict[Key, Any]]:
+    """One dict for a text, and one a sentence for an abstract."""
     if "sentences" not in record:
-        yield {**about, "label": record["label"], "score": record["score"]}
+        cells: dict[Key, Any] = {key: record[key] for key in ADDED if key in record}
+        if "labels" in record:  # a blank cell would say that the text has not been labelled
+            cells["labels"] = "|".join(record["labels"]) or ("-" if record["scores"] else None)
+            cells["scores"] = "|".join(str(record["scores"][label]) for label in record["labels"]) or None
+        yield cells
     elif not record["sentences"]:
-        yield about
+        yield {}
     for number, sentence in enumerate(record.get("sentences", ()), 1):
         cells = {"sentence" if key == "text" else key: value for key, value in sentence.items()}
-        yield {**about, "sentence_number": number, **cells}
+        yield {"sentence_number": number, **cells}
 
 
-def _free_names(keys: Iterable[str], inputs: Iterable[str]) -> Iterator[str]:
+def _free_names(keys: Iterable[Key], inputs: Iterable[str]) -> Iterator[str]:
     taken = set(map(plain_name, inputs))
     for key in keys:
-        name, prefix = key, "predicted_" if key in ("label", "score") else "medcls_"
+        name, prefix = key if isinstance(key, str) else key[1], "predicted_" if key in ANSWERS else "medcls_"
         while plain_name(name) in taken:
             name = prefix + name
+        taken.add(plain_name(name))
         yield name
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from medcls.data import columns
 from medcls.data.columns import Row, count_words, find
+from medcls.data.fields import evident_sets
 from medcls.data.options import ReadOptions, option
 from medcls.errors import MedclsError
 
@@ -32,9 +33,10 @@ def filled(cells: Iterable[Any]) -> list[str]:
 
 def names_text(cells: Iterable[Any], options: ReadOptions) -> bool:
     """Whether one of `cells` is a name for the text column."""
-    familiar = filled([options.familiar.get("text_column")])
-    wanted = [options.text_column] if options.text_column else [*familiar, *columns.TEXT, *columns.ABSTRACT]
-    return find(filled(cells), wanted) is not None
+    names, known = filled(cells), [*options.trained("text_column"), *columns.TEXT, *columns.ABSTRACT]
+    if asked := options.asked("text_column"):
+        return find(names, asked) is not None
+    return find(names, known) is not None or bool(evident_sets(names))
 
 
 def named_rows(grid: Grid, name: str, options: ReadOptions) -> Iterator[tuple[str, Row]]:

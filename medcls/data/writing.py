@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from medcls.data.document import Prediction
+from medcls.data.document import Document, Prediction
+from medcls.data.own_output import DECIMALS
 from medcls.data.spreadsheets import write_table
 from medcls.errors import MedclsError
 from medcls.files import atomic
@@ -15,19 +16,40 @@ SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".xlsx")
 
 
 def as_record(prediction: Prediction) -> dict[str, Any]:
-    """A prediction as JSON: `{id, text, label, score}`, or for an abstract `{id, sentences}`."""
+    """A prediction as JSON: `{id, text, label, score}`, `{id, text, labels, scores}` or `{id, sentences}`."""
     document = prediction.document
-    scored = [
-        {"text": text, "label": label, "score": round(float(score), 6)}
-        for text, label, score in zip(document.segments, prediction.labels, prediction.scores, strict=True)
-    ]
-    if not document.is_abstract:
-        return {"id": document.id, **(scored[0] if scored else {"text": "", "label": None, "score": None})}
-    for sentence, heading in zip(scored, document.headings, strict=False):
-        if heading:
-            sentence["heading"] = heading
-    known = {key: value for key in ("title", "pmid", "doi") if (value := getattr(document, key))}
-    return {"id": document.id, **known, "sentences": scored}
+    if document.is_abstract:
+        sentences = [
+            {"text": text, "label": label, "score": _rounded(score)}
+            for text, label, score in zip(
+                document.segments, prediction.labels, prediction.scores, strict=True
+            )
+        ]
+        for key, values in (("heading", document.headings), ("note", prediction.notes)):
+            for sentence, value in zip(sentences, values, strict=False):
+                if value:
+                    sentence[key] = value
+        return {"id": document.id, **_citation(document), "sentences": sentences}
+    record: dict[str, Any] = {"id": document.id, "text": "".join(document.segments)}
+    if document.fields:
+        record["fields"] = dict(document.fields)
+    if prediction.label_scores is None:
+        record["label"] = next(iter(prediction.labels), None)
+        record["score"] = _rounded(next(iter(prediction.scores), None))
+    else:
+        record["labels"] = [label for label in prediction.labels if label is not None]
+        record["scores"] = {label: _rounded(score) for label, score in prediction.label_scores.items()}
+    if any(prediction.notes):
+        record["note"] = prediction.notes[0]
+    return record
+
+
+def _citation(document: Document) -> dict[str, str]:
+    return {key: value for key in ("title", "pmid", "doi") if (value := getattr(document, key))}
+
+
+def _rounded(score: float | None) -> float | None:
+    return None if score is None else round(float(score), DECIMALS)
 
 
 def write_predictions(predictions: Iterable[Prediction], path: Path | None) -> None:
@@ -47,7 +69,10 @@ def write_predictions(predictions: Iterable[Prediction], path: Path | None) -> N
         if suffix in (".jsonl", ".json"):
             _write_json(map(as_record, predictions), scratch, array=suffix == ".json")
         else:
-            write_table(((as_record(item), item.document.columns) for item in predictions), scratch)
+            rows = (
+                (_citation(item.document) | as_record(item), item.document.columns) for item in predictions
+            )
+            write_table(rows, scratch)
 
 
 def write_submission(predictions: Iterable[Prediction], path: Path) -> None:
@@ -57,7 +82,7 @@ def write_submission(predictions: Iterable[Prediction], path: Path) -> None:
         for prediction in predictions:
             record = as_record(prediction)
             row = prediction.document.columns or {"id": record["id"], "text": record["text"]}
-            yield {**row, "label": record["label"]}
+            yield {**row, "label": record["labels" if "labels" in record else "label"]}
 
     with atomic(path) as scratch:
         _write_json(records(), scratch, array=True)

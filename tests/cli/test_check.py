@@ -14,12 +14,12 @@ def check(folder, files):
 
 
 def test_every_problem_is_listed_with_its_rows(tmp_path):
-    train = "text,label\na,x\na,x\nb,x\nb,y\n,y\nc,\n,X\n"
+    train = "text,label\na,x\na,x\nb,x\nb,y\n,y\nc,\n,x\nd,X\n"
     code, output = check(tmp_path, {"train.csv": train, "bad.json": "{", "dev.csv": "text,label\nb,z\n"})
     assert code == 2
     for line in (
-        "error: empty text (2): row 6, row 8",
-        "error: empty label (1): row 7",
+        "records with no text, which are left out: 2",
+        "records with a blank label, which count as unlabelled text: 1",
         "warning: duplicate texts (1): row 2 = row 3",
         "warning: the same text with different labels (1): row 4 = row 5",
         "warning: other spellings of a label, read as the commonest: 'X'",

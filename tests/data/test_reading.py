@@ -69,14 +69,16 @@ def test_another_encoding_needs_its_option(save, encoding):
 
 def test_labels_and_ids_stay_as_typed_and_spellings_merge(save):
     labels = ["NA", "None", "01", "1.0", "disease", "Disease ", "Disease"]
-    documents = read_labelled(save("a.csv", "id,text,label\n" + "".join(f"007,a,{x}\n" for x in labels)))
+    documents = read_labelled(
+        save("a.csv", "id,text,label\n" + "".join(f"00{i},a,{x}\n" for i, x in enumerate(labels, 7)))
+    )
     assert [document.labels[0] for document in documents] == labels[:4] + ["Disease"] * 3
     assert documents[0].id == "007"
 
 
 FAULTS = {
-    "text.csv": (CLEAN + " ,呼吸\n", "row 6: the text is empty"),
-    "label.csv": (CLEAN + "头痛\n", "row 6: a label is empty"),
+    "text.csv": ("text,label\n ,呼吸\n", "'text' is empty"),
+    "label.csv": ("text,label\n头痛\n", "'label' is empty"),
     "comma.csv": (CLEAN + "fever, cough,呼吸\n", "row 6 has more cells"),
     "quote.csv": (CLEAN + '"fever,a\nb,c\n', "row 6: a quoted cell"),
     "header.csv": ("text,label\n", "no records"),
@@ -89,7 +91,6 @@ FAULTS = {
     "broken.jsonl": ('{"text": "a", "label": "b"}\n{"text": \n', "line 2, column"),
     "deep.json": ("[" * 100_000, "nested too deeply"),
     "columns.json": ('{"text": ["a", "b"], "label": ["x", "y"]}', "list or an object"),
-    "several.jsonl": ('{"text": "a", "label": ["x", "y"]}', "several labels"),
     "uneven.jsonl": ('{"sentences": ["a", "b"], "labels": ["x"]}', "as many labels"),
     "rct.txt": ("###1\nMETHODS\tWe did.\nWe saw.\n", "line 3 is not"),
     "rct-column.txt": ("###1\nMETHODS\tWe did.\tchecked\n", "line 2 has a second tab"),
@@ -154,13 +155,13 @@ def test_workbook_sheets_and_numbers_as_shown(tmp_path):
     book.active.title = "Read me"
     book.active.append(["Exported from the clinic"])
     sheet = book.create_sheet("三月")
-    for row in [("门诊记录",), (), ("编号", "主诉", "科室"), *((7, *row) for row in ROWS)]:
+    for row in [("门诊记录",), (), ("编号", "主诉", "科室"), *((i, *row) for i, row in enumerate(ROWS, 7))]:
         sheet.append(row)
     sheet["A4"].number_format = "000"
     book.save(path)
     documents = read_labelled(path)
     assert pairs(documents) == ROWS
-    assert [document.id for document in documents[:2]] == ["007", "7"]
+    assert [document.id for document in documents[:2]] == ["007", "8"]
     book.copy_worksheet(sheet)
     book.save(path)
     with pytest.raises(MedclsError, match="--sheet"):

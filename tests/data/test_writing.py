@@ -9,6 +9,7 @@ from openpyxl import load_workbook
 from medcls.data import (
     Document,
     Prediction,
+    ReadOptions,
     as_record,
     read,
     read_labelled,
@@ -45,7 +46,7 @@ def test_stdout_is_json_lines(capsysbinary):
 @pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
 def test_own_output_reads_back(tmp_path, name):
     write_predictions([ABSTRACT], tmp_path / name)
-    (document,) = read_labelled(tmp_path / name)
+    (document,) = read_labelled(tmp_path / name, ReadOptions(label_column="label"))
     assert as_record(Prediction(document, document.labels, ABSTRACT.scores)) == as_record(ABSTRACT)
     assert (document.title, document.headings) == ("T", ("", "RESULTS"))
 
@@ -113,3 +114,54 @@ def test_the_first_answer_reaches_stdout_before_the_second_is_made(monkeypatch):
 
     write_predictions(predictions(), None)
     assert len(pipe.getvalue().splitlines()) == 2
+
+
+PAIR = Document("1", ("a\nb",), fields={"text": "a", "text_b": "b"})
+SEVERAL = Prediction(PAIR, ("y", "x"), (0.9, 0.6), ("cut",), {"x": 0.6, "y": 0.9, "z": 0.1234567})
+
+
+def test_several_labels_and_texts_in_json(tmp_path):
+    assert as_record(SEVERAL) == {
+        "id": "1",
+        "text": "a\nb",
+        "fields": {"text": "a", "text_b": "b"},
+        "labels": ["y", "x"],
+        "scores": {"x": 0.6, "y": 0.9, "z": 0.123457},
+        "note": "cut",
+    }
+    write_predictions([SEVERAL], path := tmp_path / "a.jsonl")
+    for familiar, fields in [
+        (None, PAIR.fields),
+        ({"text_column": ["text", "text_b"]}, PAIR.fields),
+        ({}, {}),
+    ]:
+        (document,) = read(path, ReadOptions(familiar=familiar))
+        assert (document.segments, document.fields) == (PAIR.segments, fields)
+
+
+def test_several_labels_and_texts_in_a_table(tmp_path):
+    none = Prediction(PAIR, (), (), (), {"x": 0.1})
+    write_predictions([SEVERAL, none, Prediction(PAIR, (), (), ("unreadable",), {})], tmp_path / "a.csv")
+    assert table(tmp_path / "a.csv") == [
+        ["id", "text", "text_b", "labels", "scores", "note"],
+        ["1", "a", "b", "y|x", "0.9|0.6", "cut"],
+        ["1", "a", "b", "-", "", ""],
+        ["1", "a", "b", "", "", "unreadable"],
+    ]
+
+
+def test_notes_and_missing_labels(tmp_path):
+    sentences = as_record(replace(ABSTRACT, labels=(None, "R"), scores=(None, 1), notes=("unreadable", "")))
+    assert sentences["sentences"][0] == {
+        "text": "We did.",
+        "label": None,
+        "score": None,
+        "note": "unreadable",
+    }
+    assert "note" not in sentences["sentences"][1]
+    document = Document("1", ("a",), columns={"id": "1", "text": "a", "Note": "mine"})
+    write_predictions([Prediction(document, (None,), (None,), ("unreadable",))], tmp_path / "a.csv")
+    assert table(tmp_path / "a.csv") == [
+        ["id", "text", "Note", "label", "score", "medcls_note"],
+        ["1", "a", "mine", "", "", "unreadable"],
+    ]
