@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 from functools import cache
+from importlib import import_module
 
 from medcls.compute.builds import check_card, install_gpu_build
 from medcls.compute.framework import paddle, processor_flags
@@ -13,9 +14,14 @@ from medcls.workers import installed_gpus, visible_gpus
 
 logger = logging.getLogger(__name__)
 
+KERNELS_OFF = "The tuned CPU kernels are off (%s); using plain Paddle, which is slower."
 
-def choose_ops(device: str = "auto", precision: str = "auto") -> PlainOps:
-    """The fastest way to compute on this machine. `precision="fp32"` asks for plain Paddle throughout."""
+
+def choose_ops(device: str = "auto", precision: str = "auto", *, tuned: bool = True) -> PlainOps:
+    """The fastest way to compute on this machine; with `precision="fp32"`, the fastest in full precision.
+
+    `tuned=False`, like MEDCLS_KERNELS=plain in the environment, keeps a CPU to plain Paddle.
+    """
     if device not in ("auto", "cpu", "gpu") or precision not in ("auto", "fp32"):
         raise MedclsError(
             f"device is auto, cpu or gpu and precision is auto or fp32, not {device}, {precision}."
@@ -31,10 +37,12 @@ def choose_ops(device: str = "auto", precision: str = "auto") -> PlainOps:
         logger.warning(
             "There is an NVIDIA card, but this is Paddle's CPU build. To use it, %s.", install_gpu_build()
         )
-    if precision == "auto" and _tuned_kernels_work():
-        from medcls.compute.tuned.ops import TunedOps
+    if tuned and os.environ.get("MEDCLS_KERNELS") != "plain" and _tuned_kernels_work():
+        from medcls.compute.tuned.ops import TunedOps, in_fork
 
-        return TunedOps()
+        wanted = "bf16" if precision == "auto" and "avx512_bf16" in processor_flags() else "fp32"
+        if not in_fork() and _tuned_kernels_agree(wanted):
+            return TunedOps(wanted)
     return PlainOps()
 
 
@@ -45,15 +53,26 @@ def half_precision(capability: tuple[int, int]) -> str:
 
 @cache
 def _tuned_kernels_work() -> bool:
-    if sys.platform != "linux" or "avx512_bf16" not in processor_flags():
+    if sys.platform != "linux" or "avx2" not in processor_flags():
         return False
     try:
-        from medcls.compute.tuned.ops import agrees_with_plain
+        import_module("medcls.compute.tuned.ops")
+    except (ImportError, OSError, AttributeError, RuntimeError) as error:  # no Numba, oneDNN or cache folder
+        logger.warning(KERNELS_OFF, error)
+        return False
+    return True
 
-        if agrees_with_plain():
+
+@cache
+def _tuned_kernels_agree(precision: str) -> bool:
+    from medcls.compute.tuned.check import agrees_with_plain
+    from medcls.compute.tuned.ops import TunedOps
+
+    try:
+        if agrees_with_plain(TunedOps(precision)):
             return True
         cause = "they disagree with Paddle's"
-    except (ImportError, OSError, AttributeError, RuntimeError) as error:  # no Numba, oneDNN or cache folder
+    except OSError as error:  # a product that the library lacks, or no room to cache a kernel
         cause = str(error)
-    logger.warning("The tuned CPU kernels are off (%s); using plain Paddle, which is slower.", cause)
+    logger.warning(KERNELS_OFF, cause)
     return False

@@ -5,37 +5,14 @@ import numpy as np
 import pytest
 
 from medcls import MedclsError
-from medcls.compute import AdamStep, Dropout, Ops, choose_ops, device, paddle
-from medcls.compute.framework import processor_flags
-
-needs_bf16 = pytest.mark.skipif(
-    "avx512_bf16" not in processor_flags(), reason="no tuned path on this processor"
-)
-PATHS = ["fp32", pytest.param("auto", marks=needs_bf16)]
+from medcls.compute import AdamStep, Dropout, Ops, choose_ops, paddle
 
 
 def normal(*shape, seed=0):
     return np.random.default_rng(seed).standard_normal(shape, np.float32)
 
 
-@needs_bf16
-def test_the_tuned_path_is_the_default_and_gives_way_when_it_disagrees(monkeypatch, caplog):
-    assert type(choose_ops("cpu")).__name__ == "TunedOps"
-    monkeypatch.setattr("medcls.compute.tuned.functions.matmul", lambda a, b, out, add=False: out)
-    monkeypatch.setattr(device, "_tuned_kernels_work", device._tuned_kernels_work.__wrapped__)
-    assert type(choose_ops("cpu")) is Ops
-    assert "disagree" in caplog.text
-
-
-def test_a_processor_without_bf16_gets_plain_paddle(monkeypatch):
-    monkeypatch.setattr(device, "processor_flags", lambda: frozenset({"avx2"}))
-    monkeypatch.setattr(device, "_tuned_kernels_work", device._tuned_kernels_work.__wrapped__)
-    assert type(choose_ops("cpu")) is Ops
-
-
-@pytest.mark.parametrize("precision", PATHS)
-def test_adamw_follows_paddles_own(precision):
-    ops = choose_ops("cpu", precision)
+def test_adamw_follows_paddles_own(ops):
     with ops.session():
         ours, theirs = (paddle.create_parameter([70, 90], "float32") for _ in range(2))
         theirs.set_value(ours.numpy())
@@ -52,10 +29,9 @@ def test_adamw_follows_paddles_own(precision):
     assert np.allclose(ours.numpy(), theirs.numpy(), atol=1e-6)
 
 
-@pytest.mark.parametrize("precision", PATHS)
 @pytest.mark.parametrize("operation", ["attend", "add_norm"])
-def test_gradients_under_dropout_match_finite_differences(precision, operation):
-    ops, dropout = choose_ops("cpu", precision), Dropout(0.3, seed=5)
+def test_gradients_under_dropout_match_finite_differences(ops, operation):
+    dropout = Dropout(0.3, seed=5)
     with ops.session():
         rows, norm = ops.rows(np.array([0, 9, 40])), paddle.nn.LayerNorm(16)
 
@@ -78,9 +54,7 @@ def test_gradients_under_dropout_match_finite_differences(precision, operation):
     assert slope == pytest.approx((ahead - behind) / 0.02, rel=0.01)
 
 
-@pytest.mark.parametrize("precision", PATHS)
-def test_dropout_drops_its_share_independently_and_keeps_the_mean(precision):
-    ops = choose_ops("cpu", precision)
+def test_dropout_drops_its_share_independently_and_keeps_the_mean(ops):
     with ops.session():
         zeros, rows = paddle.zeros([256, 128]), ops.rows(np.array([0, 128, 256]))
         identity = paddle.eye(128).tile([2, 1])  # as values, it shows the attention weights themselves

@@ -1,1 +1,1 @@
-"""Fused kernels for x86 processors with bf16: oneDNN for the products, Numba for what lies between."""
+"""Fused kernels for CPUs: a library for the products, in fp32 or bf16, and Numba for what lies between."""

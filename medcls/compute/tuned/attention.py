@@ -11,7 +11,8 @@ from numba import get_thread_id, prange
 from numpy import ndarray as Array
 
 from medcls.compute.tuned.onednn import sgemm
-from medcls.compute.tuned.scalars import dropout_factor, exp, f32, inline, parallel, row_key, serial
+from medcls.compute.tuned.scalars import dropout_factor, exp, f32, inline, parallel, row_key
+from medcls.compute.tuned.sums import total
 
 N, T = ord("N"), ord("T")  # a matrix as it is, or transposed
 
@@ -27,38 +28,35 @@ def _in_order(bits: Any) -> Any:
     return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
-@serial
+@inline
 def _softmax(scores: Array) -> None:
     for row in range(len(scores)):
         top = np.int32(-(2**31))  # a maximum of integers compiles to vector code; one of floats does not
         for i in range(scores.shape[1]):
             top = max(top, _in_order(f32(scores[row, i]).view(np.int32)))
-        highest, total = np.int32(_in_order(top)).view(np.float32), f32(0)
+        highest = np.int32(_in_order(top)).view(np.float32)
         for i in range(scores.shape[1]):
-            value = exp(scores[row, i] - highest)
-            scores[row, i] = value
-            total += value
+            scores[row, i] = exp(scores[row, i] - highest)
+        share = f32(1) / total(scores[row])
         for i in range(scores.shape[1]):
-            scores[row, i] *= f32(1) / total
+            scores[row, i] *= share
 
 
-@serial
+@inline
 def _drop(weights: Array, rate: float, key: int) -> None:
     flat = weights.reshape(-1)
     for i in range(len(flat)):
         flat[i] *= dropout_factor(key, i, f32(rate))
 
 
-@serial
+@inline
 def _softmax_backward(weights: Array, d: Array, rate: float, key: int) -> None:
     """d: the gradient of the dropped weights in, of the scores out. `weights` leave with dropout applied."""
     length = weights.shape[1]
     for row in range(len(weights)):
-        along = f32(0)
         for i in range(length):
-            value = d[row, i] * weights[row, i] * dropout_factor(key, row * length + i, f32(rate))
-            d[row, i] = value
-            along += value
+            d[row, i] *= weights[row, i] * dropout_factor(key, row * length + i, f32(rate))
+        along = total(d[row])
         for i in range(length):
             d[row, i] -= weights[row, i] * along
             weights[row, i] *= dropout_factor(key, row * length + i, f32(rate))

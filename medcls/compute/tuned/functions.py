@@ -5,16 +5,16 @@ from typing import Any
 
 import numba
 import numpy as np
+from numpy.typing import DTypeLike
 
 from medcls.compute.framework import paddle
 from medcls.compute.plain import Dropout
 from medcls.compute.tuned import attention, kernels
-from medcls.compute.tuned.memory import floats, halves, tensor_of, view
+from medcls.compute.tuned.memory import BF16, empty, floats, tensor_of, view
 from medcls.compute.tuned.onednn import matmul
 
 Array = np.ndarray
 Backward = Callable[..., list[Array]]  # the outputs' gradients → the inputs' gradients
-NO_SLOPE = np.empty((0, 0), np.uint16)
 
 
 class _Node(paddle.autograd.PyLayer):
@@ -46,8 +46,11 @@ def needs_gradient(*tensors: paddle.Tensor) -> bool:
     return paddle.is_grad_enabled() and not all(tensor.stop_gradient for tensor in tensors)
 
 
-def narrow(x: Array) -> Array:
-    kernels.narrow(x, out := halves(*x.shape))
+def operand(x: Array, dtype: DTypeLike) -> Array:
+    """x in the precision of the products."""
+    if dtype == x.dtype:
+        return x
+    kernels.narrow(x, out := empty(BF16, *x.shape))
     return out
 
 
@@ -64,16 +67,20 @@ def _affine(x: Array, weight: Array, bias: Array) -> Array:
     return matmul(x, weight, out, add=True)
 
 
-def _affine_backward(x: Array, d_out: Array, slope: Array = NO_SLOPE) -> tuple[Array, Array, Array]:
-    """The output's gradient in bf16, and the gradients of the weight and the bias."""
-    d, sums = halves(*d_out.shape), _block_sums(d_out)
-    kernels.narrow_and_sum(d_out, slope, d, sums)
+def _affine_backward(x: Array, d_out: Array, slope: Array | None = None) -> tuple[Array, Array, Array]:
+    """The output's gradient as an operand, and the gradients of the weight and the bias."""
+    nothing, sums = np.empty((0, 0), x.dtype), _block_sums(d_out)
+    if slope is None and x.dtype == d_out.dtype:
+        kernels.sum_columns(d := d_out, nothing, nothing, sums)
+    else:
+        d = empty(x.dtype, *d_out.shape)
+        kernels.sum_columns(d_out, nothing if slope is None else slope, d, sums)
     return d, matmul(x.T, d, floats(x.shape[1], d.shape[1])), _total(sums)
 
 
 def linear(weights: list[Array], x: Array, *parameters: Array) -> tuple[list[Array], Backward]:
-    """`parameters` alternate weight and bias; `weights` are the bf16 copies that the products use."""
-    x = narrow(x)
+    """`parameters` alternate weight and bias; `weights` are the weights as operands."""
+    x = operand(x, weights[0].dtype)
 
     def backward(*d_outs: Array) -> list[Array]:
         gradients = [d_x := floats(*x.shape)]
@@ -91,9 +98,9 @@ def linear(weights: list[Array], x: Array, *parameters: Array) -> tuple[list[Arr
 def feed_forward(
     weights: list[Array], training: bool, x: Array, *parameters: Array
 ) -> tuple[list[Array], Backward]:
-    (up, down), (up_bias, down_bias), x = weights, parameters[1::2], narrow(x)
+    (up, down), (up_bias, down_bias), x = weights, parameters[1::2], operand(x, weights[0].dtype)
     shape = len(x), len(up_bias)
-    inner, slope = halves(*shape), halves(*shape) if training else NO_SLOPE
+    inner, slope = empty(x.dtype, *shape), empty(x.dtype, *(shape if training else (0, 0)))
     kernels.bias_gelu(matmul(x, up, floats(*shape)), up_bias, inner, slope)
 
     def backward(d_out: Array) -> list[Array]:

@@ -1,5 +1,6 @@
 """Row-wise kernels, each one pass over memory. Arrays are [rows, width]; bf16 is stored as uint16.
 
+What a product will read is written in the precision of the array given for it.
 Sums over rows are taken a block at a time into `sums` [blocks, width], so they do not depend on the threads.
 """
 
@@ -7,7 +8,8 @@ import numpy as np
 from numba import prange
 from numpy import ndarray as Array
 
-from medcls.compute.tuned.scalars import dropout_factor, f32, from_bf16, gelu, parallel, row_key, to_bf16
+from medcls.compute.tuned.scalars import dropout_factor, f32, gelu, loaded, parallel, row_key, stored, to_bf16
+from medcls.compute.tuned.sums import dot, total
 
 BLOCK = 16  # rows
 CHUNK = 4096  # values of a flat array
@@ -28,13 +30,14 @@ def fill_rows(values: Array, out: Array) -> None:
 
 
 @parallel
-def narrow_and_sum(x: Array, slope: Array, out: Array, sums: Array) -> None:
-    """out = x, times `slope` unless that is empty; with the column sums, which are a bias's gradient."""
+def sum_columns(x: Array, slope: Array, out: Array, sums: Array) -> None:
+    """The column sums of x × slope, which are a bias's gradient; out = x × slope. Either may be empty."""
     for block in prange(len(sums)):
         for row in range(block * BLOCK, min(len(x), (block + 1) * BLOCK)):
             for i in range(x.shape[1]):
-                value = x[row, i] * from_bf16(slope[row, i]) if len(slope) else x[row, i]
-                out[row, i] = to_bf16(value)
+                value = x[row, i] * loaded(slope[row, i]) if len(slope) else x[row, i]
+                if len(out):
+                    out[row, i] = stored(value, out)
                 sums[block, i] += value
 
 
@@ -45,10 +48,10 @@ def bias_gelu(x: Array, bias: Array, out: Array, slope: Array) -> None:
         if len(slope):
             for i in range(len(bias)):
                 value, rise = gelu(x[row, i] + bias[i])
-                out[row, i], slope[row, i] = to_bf16(value), to_bf16(rise)
+                out[row, i], slope[row, i] = stored(value, out), stored(rise, slope)
         else:
             for i in range(len(bias)):
-                out[row, i] = to_bf16(gelu(x[row, i] + bias[i])[0])
+                out[row, i] = stored(gelu(x[row, i] + bias[i])[0], out)
 
 
 @parallel
@@ -59,18 +62,17 @@ def add_norm(
     """out = layer_norm(residual + dropout(x)); `normal` and `scales` are for the backward pass."""
     width = len(gain)
     for row in prange(len(x)):
-        key, total, squares = row_key(seed, row), f32(0), f32(0)
+        key, values = row_key(seed, row), normal[row]
         for i in range(width):
-            normal[row, i] = residual[row, i] + x[row, i] * dropout_factor(key, i, f32(rate))
-            total += normal[row, i]
-        mean = total / f32(width)
+            values[i] = residual[row, i] + x[row, i] * dropout_factor(key, i, f32(rate))
+        mean = total(values) / f32(width)
         for i in range(width):
-            squares += (normal[row, i] - mean) * (normal[row, i] - mean)
-        scale = f32(1 / np.sqrt(squares / width + epsilon))
+            values[i] -= mean
+        scale = f32(1 / np.sqrt(dot(values, values) / width + epsilon))
         scales[row] = scale
         for i in range(width):
-            value = (normal[row, i] - mean) * scale
-            normal[row, i], out[row, i] = value, value * gain[i] + bias[i]
+            value = values[i] * scale
+            values[i], out[row, i] = value, value * gain[i] + bias[i]
 
 
 @parallel
@@ -81,25 +83,23 @@ def add_norm_backward(
     width = len(gain)
     for block in prange(len(gain_sums)):
         for row in range(block * BLOCK, min(len(d_out), (block + 1) * BLOCK)):
-            key, scale, total, along = row_key(seed, row), scales[row], f32(0), f32(0)
+            key, scale, d = row_key(seed, row), scales[row], d_residual[row]
             for i in range(width):
-                total += d_out[row, i] * gain[i]
-                along += d_out[row, i] * gain[i] * normal[row, i]
+                d[i] = d_out[row, i] * gain[i]
+            mean, along = total(d) / f32(width), dot(d, normal[row]) / f32(width)
             for i in range(width):
                 gain_sums[block, i] += d_out[row, i] * normal[row, i]
                 bias_sums[block, i] += d_out[row, i]
             for i in range(width):
-                value = scale * (d_out[row, i] * gain[i] - (total + normal[row, i] * along) / f32(width))
-                d_residual[row, i], d_x[row, i] = value, value * dropout_factor(key, i, f32(rate))
+                value = scale * (d[i] - mean - normal[row, i] * along)
+                d[i], d_x[row, i] = value, value * dropout_factor(key, i, f32(rate))
 
 
 @parallel
 def sum_squares(x: Array, sums: Array) -> None:
     for chunk in prange(len(sums)):
-        values, total = x[chunk * CHUNK : (chunk + 1) * CHUNK], f32(0)
-        for i in range(len(values)):
-            total += values[i] * values[i]
-        sums[chunk] = total
+        values = x[chunk * CHUNK : (chunk + 1) * CHUNK]
+        sums[chunk] = dot(values, values)
 
 
 @parallel

@@ -1,4 +1,4 @@
-"""The LSTM's recurrence for tuned CPUs: each step is one bf16 product and one pass over its gates."""
+"""The LSTM's recurrence for tuned CPUs: each step is one product and one pass over its gates."""
 
 from itertools import pairwise
 from typing import Any
@@ -7,10 +7,10 @@ import numpy as np
 from numba import prange
 from numpy import ndarray as Array
 
-from medcls.compute.tuned.functions import Backward, narrow
-from medcls.compute.tuned.memory import floats, halves
+from medcls.compute.tuned.functions import Backward, operand
+from medcls.compute.tuned.memory import empty, floats
 from medcls.compute.tuned.onednn import matmul
-from medcls.compute.tuned.scalars import exp, f32, inline, parallel, to_bf16
+from medcls.compute.tuned.scalars import exp, f32, inline, parallel, stored
 
 
 @inline
@@ -50,7 +50,7 @@ def _step(
             hidden[i] = emit[i] * _tanh(cells[place, i])
         if place < len(passed_on):
             for i in range(width):
-                passed_on[place, i] = to_bf16(hidden[i])
+                passed_on[place, i] = stored(hidden[i], passed_on)
 
 
 @inline
@@ -81,16 +81,16 @@ def _step_backward(
             d_state[i] *= forget[i]
             d_forget[i] = d_state[i] * before[place, i] * (f32(1) - forget[i])
         for i in range(4 * width):
-            d_gates[place, i] = to_bf16(d_gate[i])
+            d_gates[place, i] = stored(d_gate[i], d_gates)
 
 
 def recur(
-    rows: Array, starts: Array, forget_bias: float, entering: Array, loop: Array
+    dtype: type, rows: Array, starts: Array, forget_bias: float, entering: Array, loop: Array
 ) -> tuple[list[Array], Backward]:
     """`PlainOps.lstm` with its gradient. What is kept for the backward pass lies step after step."""
-    loop, width, count, widest = narrow(loop), len(loop), len(rows), int(starts[1])
+    loop, width, count, widest = operand(loop, dtype), len(loop), len(rows), int(starts[1])
     out, gates, cells = floats(count, width), floats(count, 4 * width), floats(count, width)
-    previous = halves(count, width)  # the output that each row's step started from
+    previous = empty(dtype, count, width)  # the output that each row's step started from
     previous[:widest] = 0
     steps = [slice(*edges) for edges in pairwise(starts.tolist())]
     befores = [np.zeros((widest, width), np.float32), *(cells[step] for step in steps[:-1])]
@@ -99,7 +99,7 @@ def recur(
         _step(rows[step], entering, forget_bias, gates[step], before, cells[step], previous[following], out)
 
     def backward(d_out: Array) -> list[Array]:
-        d_entering, d_gates = floats(count, 4 * width), halves(count, 4 * width)
+        d_entering, d_gates = floats(count, 4 * width), empty(dtype, count, 4 * width)
         d_hidden, d_cell = np.zeros((2, widest, width), np.float32)
         for step, before in zip(steps[::-1], befores[::-1], strict=True):
             kept = gates[step], before, cells[step]

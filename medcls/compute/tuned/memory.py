@@ -3,10 +3,12 @@
 import math
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from medcls.compute.framework import paddle
 
 CACHE_LINE = 64
+BF16 = np.uint16  # NumPy has no such type, so arrays hold its bits
 _CPU, _Tensor = paddle.CPUPlace(), paddle.base.core.eager.Tensor
 
 
@@ -37,14 +39,10 @@ def tensor_of(array: np.ndarray) -> paddle.Tensor:
 
 
 def floats(*shape: int) -> np.ndarray:
-    return _empty(shape, np.float32)
+    return empty(np.float32, *shape)
 
 
-def halves(*shape: int) -> np.ndarray:
-    return _empty(shape, np.uint16)
-
-
-def _empty(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+def empty(dtype: DTypeLike, *shape: int) -> np.ndarray:
     """Aligned by hand: Paddle's aligned blocks cannot reuse one another's freed space, so its heap grows."""
     block = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, block, -block.ctypes.data % CACHE_LINE)

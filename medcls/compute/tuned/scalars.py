@@ -3,12 +3,15 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import njit, types
+from numba.extending import overload
 
 f32, u32 = np.float32, np.uint32
-inline = njit(fastmath=True, error_model="numpy", inline="always")
-serial = njit(fastmath=True, error_model="numpy", cache=True)
-parallel = njit(fastmath=True, error_model="numpy", cache=True, parallel=True, nogil=True)
+# Not all of `fastmath`, which lets the compiler reorder sums. Numba caches a copy that is optimised once more
+# than the one it first runs, so the first run after installing would round differently from later ones.
+OPTIONS = {"fastmath": {"contract", "nnan", "ninf", "nsz"}, "error_model": "numpy"}
+inline = njit(**OPTIONS, forceinline=True)
+parallel = njit(**OPTIONS, cache=True, parallel=True, nogil=True)
 
 
 @inline
@@ -21,6 +24,24 @@ def to_bf16(x: Any) -> Any:
 @inline
 def from_bf16(half: Any) -> Any:
     return u32(u32(half) << u32(16)).view(np.float32)
+
+
+def stored(x: Any, array: np.ndarray) -> Any:
+    """A float32 as an element of `array`, which holds fp32 or bf16. For use inside kernels."""
+
+
+def loaded(element: Any) -> Any:
+    """The float32 that `stored` made this of."""
+
+
+@overload(stored)
+def _stored(x, array):  # type: ignore[no-untyped-def]  # Numba wants the signature of what is returned
+    return (lambda x, array: to_bf16(x)) if array.dtype == types.uint16 else lambda x, array: x
+
+
+@overload(loaded)
+def _loaded(element):  # type: ignore[no-untyped-def]
+    return (lambda element: from_bf16(element)) if element == types.uint16 else lambda element: element
 
 
 @inline

@@ -1,0 +1,103 @@
+"""The tuned path against plain Paddle, and the choice between them."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from medcls.compute import Ops, choose_ops, device, paddle
+from medcls.models.hsln.lstm import Steps
+
+
+@pytest.fixture
+def unchecked(monkeypatch):
+    """As at start-up."""
+    for name in ("_tuned_kernels_work", "_tuned_kernels_agree"):
+        monkeypatch.setattr(device, name, getattr(device, name).__wrapped__)
+
+
+@pytest.mark.parametrize(
+    ("flags", "asked", "expected"),
+    [
+        ({"avx2"}, "auto", ("TunedOps", "fp32")),
+        ({"avx2", "avx512_bf16"}, "auto", ("TunedOps", "bf16")),
+        ({"avx2", "avx512_bf16"}, "fp32", ("TunedOps", "fp32")),
+        ({"avx"}, "auto", ("PlainOps", "fp32")),
+    ],
+)
+def test_each_processor_gets_its_path(tuned, unchecked, monkeypatch, flags, asked, expected):
+    monkeypatch.setattr(device, "processor_flags", lambda: flags)
+    monkeypatch.setattr(device, "_tuned_kernels_agree", lambda precision: True)
+    ops = choose_ops("cpu", asked)
+    assert (type(ops).__name__, ops.precision) == expected
+
+
+def test_plain_paddle_can_be_asked_for(monkeypatch):
+    assert type(choose_ops("cpu", tuned=False)) is Ops
+    monkeypatch.setenv("MEDCLS_KERNELS", "plain")
+    assert type(choose_ops("cpu")) is Ops
+
+
+def test_a_wrong_gradient_switches_the_kernels_off(tuned, unchecked, monkeypatch, caplog):
+    monkeypatch.setattr("medcls.compute.tuned.functions._total", lambda sums: 1.1 * sums.sum(0))
+    assert type(choose_ops("cpu")) is Ops
+    assert "disagree" in caplog.text
+
+
+def test_the_bf16_path_passes_the_start_up_check_and_does_round(bf16, monkeypatch):
+    from medcls.compute.tuned import check
+
+    assert check.agrees_with_plain(bf16)
+    monkeypatch.setitem(check.TOLERANCES, "bf16", 1e-4)
+    assert not check.agrees_with_plain(bf16)
+
+
+def test_an_lstm_and_its_gradients_agree_with_plain_paddle(ops):
+    steps, results = Steps.both_ways(np.array([7, 1, 19]))[0], []
+    for each in (ops, Ops()):
+        draw = np.random.default_rng(0)
+        with each.session():
+            entering, loop = (
+                paddle.to_tensor(draw.normal(0, 0.4, [rows, 80]), "float32", stop_gradient=False)
+                for rows in (27, 20)
+            )
+            (out := each.lstm(*steps, entering, loop)).square().sum().backward()
+        results.append(np.concatenate([x.numpy().ravel() for x in (out, entering.grad, loop.grad)]))
+    assert np.allclose(*results, atol=0.02 if ops.precision == "bf16" else 1e-4)
+
+
+def python(program, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, env=os.environ | environment
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_the_process_that_compiles_the_kernels_rounds_as_later_ones_do(tuned, tmp_path):
+    program = """
+from medcls.compute.tuned import check, ops
+check.WIDTH, check.STARTS[:] = 128, (0, 37, 300)
+print([result.tobytes().hex() for result in check._results(ops.TunedOps("fp32"))])
+"""
+    first, second = (hash(python(program, NUMBA_CACHE_DIR=str(tmp_path))) for _ in range(2))
+    assert first == second and any(tmp_path.iterdir())
+
+
+def test_a_fork_can_use_its_parents_model_and_train_its_own(tuned, checkpoint):
+    python(f"""
+import multiprocessing, medcls, numpy
+texts = ["头痛", "发热"]
+def fit():
+    return medcls.Classifier({checkpoint()!r}, epochs=1, settings={{"precision": "fp32"}}).fit(texts, texts)
+def in_fork():
+    fit()
+    assert numpy.allclose(model.predict_proba(texts), expected, atol=1e-4)
+model = fit()
+expected = model.predict_proba(texts)
+(fork := multiprocessing.get_context("fork").Process(target=in_fork, daemon=True)).start()
+fork.join(120)
+assert fork.exitcode == 0
+""")
