@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 
 from medcls.compute.builds import check_card, install_gpu_build
-from medcls.compute.framework import paddle, processor_flags
+from medcls.compute.framework import in_fork, paddle, processor_flags
 from medcls.compute.plain import PlainOps
 from medcls.errors import MedclsError
 from medcls.workers import installed_gpus, visible_gpus
@@ -37,11 +37,11 @@ def choose_ops(device: str = "auto", precision: str = "auto", *, tuned: bool = T
         logger.warning(
             "There is an NVIDIA card, but this is Paddle's CPU build. To use it, %s.", install_gpu_build()
         )
-    if tuned and os.environ.get("MEDCLS_KERNELS") != "plain" and _tuned_kernels_work():
-        from medcls.compute.tuned.ops import TunedOps, in_fork
+    if tuned and os.environ.get("MEDCLS_KERNELS") != "plain" and not in_fork() and _tuned_kernels_work():
+        from medcls.compute.tuned.ops import TunedOps
 
         wanted = "bf16" if precision == "auto" and "avx512_bf16" in processor_flags() else "fp32"
-        if not in_fork() and _tuned_kernels_agree(wanted):
+        if _tuned_kernels_agree(wanted):
             return TunedOps(wanted)
     return PlainOps()
 

@@ -50,7 +50,7 @@ with quiet_import():
     _square = paddle.to_tensor([[1.0, 0.0], [0.0, 1.0]], place=paddle.CPUPlace())
     paddle.matmul(_square, _square)
 
-__all__ = ["paddle", "processor_flags", "quiet_import", "whole_machine"]
+__all__ = ["in_fork", "paddle", "processor_flags", "quiet_import", "whole_machine"]
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 REPEATABLE_GPU_KERNELS = {"FLAGS_cudnn_deterministic": True, "FLAGS_embedding_deterministic": 1}
@@ -59,6 +59,15 @@ REPEATABLE_GPU_KERNELS = {"FLAGS_cudnn_deterministic": True, "FLAGS_embedding_de
 @cache
 def _mallopt() -> Callable[[int, int], object]:
     return ctypes.CDLL(None).mallopt if platform.libc_ver()[0] == "glibc" else lambda option, value: None
+
+
+_first_to_compute = cache(os.getpid)
+
+
+def in_fork() -> bool:
+    """Whether this is a fork of a process that had computed. Its pools of threads did not come along:
+    Paddle would wait for them forever, and Numba would end the process without an exception."""
+    return os.getpid() != _first_to_compute()
 
 
 class _Share(NamedTuple):
@@ -86,7 +95,7 @@ def whole_machine(gpu: bool = False) -> Iterator[None]:
     wanted = {name: value for name, value in wanted.items() if paddle.base.core.globals().is_public(name)}
     flags = paddle.get_flags(list(wanted))
     paddle.set_flags(wanted)
-    _shares.append(_Share(thread_count(), 2**30, 2**31 - 1))
+    _shares.append(_Share(1 if in_fork() else thread_count(), 2**30, 2**31 - 1))
     try:
         _shares[-1].take()
         yield

@@ -45,9 +45,8 @@ def test_a_card_without_kernels_is_told_its_build(capability, architectures, cud
 
 
 def test_two_builds_of_paddle_are_noticed(monkeypatch, tmp_path, caplog):
-    monkeypatch.setattr("sys.path", [])
+    monkeypatch.setattr("sys.path", [str(tmp_path / "paddlepaddle_gpu"), str(tmp_path / "paddlepaddle")])
     for name, noticed in (("paddlepaddle_gpu", False), ("paddlepaddle", True)):
         (tmp_path / name / f"{name}-3.3.1.dist-info").mkdir(parents=True)
-        monkeypatch.syspath_prepend(tmp_path / name)
         builds.warn_of_two_builds()
         assert ("pip uninstall -y paddlepaddle paddlepaddle-gpu" in caplog.text) == noticed

@@ -87,7 +87,7 @@ print([result.tobytes().hex() for result in check._results(ops.TunedOps("fp32"))
 
 
 def test_a_fork_can_use_its_parents_model_and_train_its_own(tuned, checkpoint):
-    python(f"""
+    program = f"""
 import multiprocessing, medcls, numpy
 texts = ["头痛", "发热"]
 def fit():
@@ -98,6 +98,7 @@ def in_fork():
 model = fit()
 expected = model.predict_proba(texts)
 (fork := multiprocessing.get_context("fork").Process(target=in_fork, daemon=True)).start()
-fork.join(120)
+fork.join(60)
 assert fork.exitcode == 0
-""")
+"""
+    python(program, OMP_NUM_THREADS="2")

@@ -1,6 +1,5 @@
 """`PlainOps` with each costly operation replaced by a fused one."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,7 +8,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
-from medcls.compute.framework import paddle, whole_machine
+from medcls.compute.framework import in_fork, paddle, whole_machine
 from medcls.compute.plain import BETA1, BETA2, EPSILON, FORGET_BIAS, AdamStep, Dropout, PlainOps
 from medcls.compute.tuned import functions, kernels, lstm
 from medcls.compute.tuned.functions import apply
@@ -18,13 +17,7 @@ from medcls.errors import MedclsError
 from medcls.inference.cores import thread_count
 
 NO_COPY = np.empty(0, BF16)
-_FIRST_PROCESS = os.getpid()
 Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-def in_fork() -> bool:
-    """Numba's threads do not survive a fork: it would end the process without an exception."""
-    return os.getpid() != _FIRST_PROCESS
 
 
 def _or_plain(fused: Method) -> Method:
