@@ -31,17 +31,18 @@ def find_copies(documents: Sequence[Document]) -> Copies:
     same = np.arange(len(documents))
     first: dict[int, int] = {}
     texts = []  # the different ones, with a character standing for each word: small, and quick to compare
+    word_lengths = []
     for index, document in enumerate(documents):
         if found := words.words_of(document):
             same[index] = first.setdefault(words.digest("".join(found)), index)
             if same[index] == index:
                 codes = words.hash_words(found) % 0xD800  # below the surrogates
                 texts.append(codes.astype("<u2").tobytes().decode("utf-16-le"))
+                word_lengths.append(words.word_length(found))
     if len(texts) < 2:
         return Copies(same, np.empty((0, 2), int))
     rows = np.array(list(first.values()))
-    word_lengths = np.array([words.word_length(" ".join(documents[row].segments)) for row in rows])
-    links = _verify(_propose(texts), np.array(texts, object), word_lengths)
+    links = _verify(_propose(texts), np.array(texts, object), np.array(word_lengths))
     return Copies(same, rows[_closest_first(*links, len(texts))])
 
 
@@ -99,7 +100,7 @@ def _verify(
         differing = longer - shared
         is_long, only_adds = longer >= np.interp(word, (1, 2), SHORT), shared == shorter
         close = (differing <= SHARE * longer) & (is_long | only_adds)
-        loose = (differing <= LOOSE_DIFFERING * word) & (shared >= LOOSE_SHARED * word) & is_long
+        loose = (differing <= np.ceil(LOOSE_DIFFERING * word)) & (shared >= LOOSE_SHARED * word) & is_long
         kept = close | loose
         found.append((some[kept], (differing / longer)[kept].astype(np.float32), ~close[kept]))
     pairs, distances, is_loose = map(np.concatenate, zip(*found, strict=True))

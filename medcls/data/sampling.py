@@ -21,7 +21,8 @@ def hold_out(
         raise MedclsError(f"The fraction to hold out must be at least 0 and below 1, not {fraction}.")
     if not fraction:
         return list(documents), []
-    strata = _strata(documents, groups_to_split(documents), seed)
+    groups = groups_to_split(documents)
+    strata = _strata(documents, groups, seed)
     in_train = label_counts(documents)
     held: set[int] = set()
 
@@ -41,12 +42,12 @@ def hold_out(
         owed = min(owed, 0.5)
 
     # Groups too large for their labels' shares can leave far too few. The smallest then make up the number.
-    wanted = round(fraction * len(documents))
+    wanted = round(fraction * len(documents)) if len(groups) < len(documents) else 0
     for group in sorted(chain.from_iterable(strata.values()), key=len):
         too_many = held and len(held) + len(group) > len(documents) / 2
         if len(held) >= ENOUGH * wanted or too_many:
             break
-        if len(group) > 1 and group[0] not in held:
+        if group[0] not in held:
             hold(group)
     return _pick(documents, set(range(len(documents))) - held), _pick(documents, held)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,15 +12,14 @@ from medcls.data import words
 from medcls.data.document import Document
 from medcls.errors import MedclsError
 
-# Saved models depend on these three, and on all of `words`.
+# Saved models depend on these two, and on all of `words`.
 BANDS = 12  # keys a text, besides that of the whole. A near-copy need share only one
-BAND_WIDTH = 10  # words picked for each: too many to guess
-FEWEST_WORDS = 12  # different ones, for a text to have bands
+BAND_WIDTH = 10  # words picked for each, so that no key stands for a single word
 
-# What more texts than this share is boilerplate, which a new row would have too.
-CROWD = 5
-MOST_BOILERPLATE = 0.25  # of a text's phrases, for its bands to be kept
-_PHRASE_WORDS, _PHRASES = 4, 32
+FEWEST_WORDS = 12  # different ones, for a text to have bands
+# Half a band that more texts than this share is boilerplate. A new row would have it too, and could match a
+# whole band by chance, so a text with such a half is known only by the key of its whole.
+CROWD = 3
 _KEY = np.dtype("<u8")
 
 
@@ -36,13 +36,14 @@ class Seen:
     @classmethod
     def of_texts(cls, documents: Sequence[Document]) -> "Seen":
         """Recognises these texts whatever their case, spacing and punctuation, and most near-copies."""
-        if not (batches := list(_fingerprints(documents))):
+        if not documents:
             return cls()
-        whole, is_long, bands, phrases = map(np.concatenate, zip(*batches, strict=True))
-        _, different = np.unique(whole[is_long], return_index=True)
-        bands, phrases = bands[different], phrases[different]
-        is_original = _crowded(phrases).mean(axis=1) <= MOST_BOILERPLATE
-        return cls(np.concatenate([whole[whole > 0], bands[is_original[:, None] & ~_crowded(bands)]]))
+        whole, _, bands, halves = map(np.concatenate, zip(*_fingerprints(documents), strict=True))
+        has_boilerplate = np.zeros(len(bands), bool)
+        for column in halves.T:
+            _, kinds, counts = np.unique(column, return_inverse=True, return_counts=True)
+            has_boilerplate |= counts[kinds] > CROWD
+        return cls(np.concatenate([whole[whole > 0], bands[~has_boilerplate].ravel()]))
 
     @classmethod
     def of_groups(cls, documents: Sequence[Document]) -> "Seen":
@@ -54,10 +55,10 @@ class Seen:
         """[documents]: whether each one's text, a near-copy of it, or its group is here."""
         held = self._has(_group_keys(documents))
         start = 0
-        for whole, is_long, bands, _ in _fingerprints(documents):
+        for whole, long, bands, _ in _fingerprints(documents):
             batch = held[start : start + len(whole)]
             batch |= self._has(whole)
-            batch[is_long] |= self._has(bands).any(axis=1)
+            batch[long] |= self._has(bands).any(axis=1)
             start += len(whole)
         return held
 
@@ -91,42 +92,35 @@ class Seen:
         return self.keys.searchsorted(keys, "right") > self.keys.searchsorted(keys, "left")
 
 
+def is_long(text: Sequence[str]) -> bool:
+    """Whether a text has enough words for its near-copies to be told from new texts."""
+    return len(set(text)) >= FEWEST_WORDS * words.word_length(text)
+
+
 class _Fingerprints(NamedTuple):
     whole: np.ndarray  # [texts]: 0 for an empty one
-    is_long: np.ndarray  # [texts]
+    long: np.ndarray  # [texts] of bool
     bands: np.ndarray  # [long texts, BANDS]
-    phrases: np.ndarray  # [long texts, _PHRASES]: a sample, to tell how much of the text is boilerplate
+    halves: np.ndarray  # [long texts, 2 * BANDS]
 
 
 def _fingerprints(documents: Sequence[Document]) -> Iterator[_Fingerprints]:
     for batch in words.batches(map(words.words_of, documents)):
         whole = np.array([words.digest("".join(text)) if text else 0 for text in batch], _KEY)
-        is_long = np.array([len(set(text)) >= FEWEST_WORDS for text in batch])
-        long = [text for text, kept in zip(batch, is_long, strict=True) if kept]
-        hashes = words.hash_words([word for text in long for word in text])
-        starts = words.starts_of(long)
-        phrases = words.phrases(hashes, starts, _PHRASE_WORDS)
-        sample = phrases[words.min_hash(phrases, starts, _PHRASES)].astype(np.uint32)
-        yield _Fingerprints(whole, is_long, _bands(hashes, starts), sample)
+        long = np.array([is_long(text) for text in batch])
+        texts = [list(dict.fromkeys(text)) for text in compress(batch, long)]  # repeats are never picked
+        hashes = words.hash_words(list(chain.from_iterable(texts)))
+        picks = words.min_hash(hashes, words.starts_of(texts), BANDS * BAND_WIDTH)
+        yield _Fingerprints(whole, long, _fold(hashes, picks, BANDS), _fold(hashes, picks, 2 * BANDS))
 
 
-def _bands(hashes: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """[texts, BANDS]: each key folds its picked words in the text's order, which a mere likeness lacks."""
-    places = words.min_hash(hashes, starts, BANDS * BAND_WIDTH).reshape(-1, BANDS, BAND_WIDTH)
-    picked = hashes[np.sort(places, axis=2)]
-    keys = words.mix(np.arange(BANDS))
-    for column in range(BAND_WIDTH):
+def _fold(hashes: np.ndarray, picks: np.ndarray, count: int) -> np.ndarray:
+    """[texts, count]: keys of the picked words in the text's order, which a chance likeness seldom has."""
+    picked = hashes[np.sort(picks.reshape(len(picks), count, picks.shape[1] // count), axis=2)]
+    keys = words.mix(np.arange(count))
+    for column in range(picked.shape[2]):
         keys = words.mix(keys + picked[:, :, column])
     return keys
-
-
-def _crowded(values: np.ndarray) -> np.ndarray:
-    """[texts, columns]: whether more than CROWD texts have that value in that column."""
-    crowded = np.empty(values.shape, bool)
-    for index, column in enumerate(values.T):
-        _, kinds, counts = np.unique(column, return_inverse=True, return_counts=True)
-        crowded[:, index] = counts[kinds] > CROWD
-    return crowded
 
 
 def _group_keys(documents: Sequence[Document]) -> np.ndarray:

@@ -18,8 +18,16 @@ from medcls.data.document import Document
 # Scripts that put no space between words, and so go by characters: Thai and Lao, kana, Han.
 _UNSPACED = "\u0e01-\u0eff\u3041-\u30fa\u3400-\u9fff\U00020000-\U0003ffff"
 _VOWEL_SIGNS = "\u0900-\u0963\u0980-\u0dff"  # of the Indic scripts, which \w leaves out
-# Signs and decimal points are kept: HER2+ is not HER2-, and 10.5 is not 105.
-_WORD = re.compile(rf"[^\W\d_{_UNSPACED}]+|\d+(?:\.\d+)?|[{_UNSPACED}{_VOWEL_SIGNS}+<>≤≥↑↓]")
+_WORD = re.compile(
+    rf"""[ ]?(
+        [a-z]+(?=[ ,.])  # the commonest case of the next line, which is slower
+        | [^\W\d_{_UNSPACED}]+
+        | \d+(?:\.\d+)?  # 10.5 is not 105
+        | [{_UNSPACED}{_VOWEL_SIGNS}]
+        | [+<>≤≥↑↓]  # HER2+ is not HER2-
+    )""",
+    re.VERBOSE,
+)
 _CHARACTER = re.compile(f"[{_UNSPACED}{_VOWEL_SIGNS}]")
 _BATCH_WORDS = 30_000  # small enough for the processor's cache
 
@@ -32,10 +40,10 @@ def words_of(document: Document) -> list[str]:
     return _WORD.findall(text) or text.split()
 
 
-def word_length(text: str) -> float:
-    """How many of `words_of` make one real word: from 1 in English to 2 in Chinese."""
-    characters = 0 if text.isascii() else len(_CHARACTER.findall(text))
-    return 1 / (1 - characters / len(_WORD.findall(text)) / 2) if characters else 1
+def word_length(words: Sequence[str]) -> float:
+    """How many of these make one real word: from 1 in English to 2 in Chinese."""
+    text = "".join(words)
+    return 1 if text.isascii() else 1 / (1 - len(_CHARACTER.findall(text)) / len(words) / 2)
 
 
 def digest(text: str, kind: bytes = b"text") -> int:

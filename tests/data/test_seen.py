@@ -72,3 +72,30 @@ def test_damage_is_refused(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(MedclsError, match=r"seen\.npy.*damaged"):
             Seen.load(path)
+
+
+@pytest.mark.parametrize("choices", [2, 100, 2000])
+def test_a_form_with_answers_between_its_words_is_new(choices):
+    draw = random.Random(0)
+    form, answers = random_words(draw, 180), random_words(draw, choices)
+    filled = ([word if i % 4 else draw.choice(answers) for i, word in enumerate(form)] for _ in range(200))
+    documents = rows(*map(" ".join, filled))
+    assert Seen.of_texts(documents[:100]).holds(documents).tolist() == [True] * 100 + [False] * 100
+
+
+def test_a_chinese_word_counts_as_two_characters():
+    seen = Seen.of_texts(rows(*(f"石家庄治疗{name}的医院哪家比较好" for name in ("脑梗塞", "脑出血"))))
+    assert len(seen) == 2
+
+
+def test_keys_never_change():
+    """Saved models hold them."""
+    document = Document(
+        "1", ("Ｈb 10.5, HER2+ café.", "头痛发热三天 " + NOTE), is_abstract=True, group="P007"
+    )
+    assert Seen.of_groups([document]).keys.tolist() == [11575416283586149332]
+    assert Seen.of_texts([document]).keys.tobytes().hex() == (
+        "04c1f5f909efbf15e235608d81cdfe24967f81853cb3b02a2961c144b8ee4a510e0e0681fb35c065"
+        "857ef7f26b825d66ffcfc436ff244a7a0a3d388d87fa9b7b84bc985500bea491d498c752e9126d94"
+        "0e2b42b5e7945497dc038d3cf75a58990f35d4cdd46fffa3"
+    )
