@@ -9,9 +9,10 @@ from statistics import median_low
 from medcls.data.columns import ABSTRACT, find
 from medcls.data.document import Document
 from medcls.data.formats import open_source
-from medcls.data.labels import count_labels, label_key, unify_labels
+from medcls.data.groups import near_copies
+from medcls.data.labels import count_labels, unify_labels, unknown_labels
 from medcls.data.options import DEFAULTS, ReadOptions
-from medcls.data.reading import blanks_and_groups, usable
+from medcls.data.reading import blanks_and_groups, passed_over, usable
 from medcls.data.records import as_abstract
 from medcls.data.sources import Source
 from medcls.errors import MedclsError
@@ -36,39 +37,45 @@ class Report:
 
 def check_files(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Iterator[Report]:
     """A report a file. The first stands for the training data, whose labels the others must keep to."""
-    earlier: dict[Path, set[tuple[str, ...]]] = {}
-    trained: set[str] = set()
+    earlier: dict[Path, list[Document]] = {}
+    trained: list[str] = []
     for index, path in enumerate(paths):
         report = Report(path)
         try:
             with open_source(path, options, abstracts=False, labels="optional") as source:
-                documents = list(source.documents)
+                records = list(source.documents)
         except MedclsError as error:
             report.errors.append(str(error))
             yield report
             continue
-        spellings = count_labels(documents)
-        if labelled := any(document.is_labelled for document in documents):
-            blanks, documents = list(blanks_and_groups(source, documents)), usable(documents)
-        elif source.columns and find([source.columns.text], ABSTRACT):
+        labelled = any(record.is_labelled for record in records)
+        documents = usable(records) if labelled else records
+        if not labelled and source.columns and find([source.columns.text], ABSTRACT):
             documents = [as_abstract(_without_title(document)) for document in documents]
+        spellings = count_labels(documents)
         documents = unify_labels(documents)
         labels = count_labels(documents)
-        report.facts += [*_facts(source, documents, labels), *(blanks if labelled else ())]
+        report.facts += _facts(source, documents, labels)
+        if labelled:
+            report.facts += blanks_and_groups(source, records)
         _check_empty(report, documents)
-        _check_repeats(report, documents, earlier)
+        _check_repeats(report, documents)
+        for other, theirs in earlier.items():
+            _check_shared(report, documents, other, theirs)
         if variants := [repr(label) for label in spellings if label not in labels]:
             report.warnings.append(
                 f"other spellings of a label, read as the commonest: {', '.join(variants)}"
             )
         if index == 0:
-            trained = set(map(label_key, labels))
+            trained = list(labels)
             _check_classes(report, labels)
+            if labelled:
+                options = replace(options, familiar=source.familiar)
         elif trained:
-            for label in (label for label in labels if label_key(label) not in trained):
+            for label in unknown_labels(labels, trained):
                 places = [_place(document) for document in documents if label in document.labels]
                 report.errors.append(_listing(f"the label {label!r} is not in {paths[0]}", places, EXAMPLES))
-        earlier[path] = {document.segments for document in documents if document.segments}
+        earlier[path] = documents
         yield report
 
 
@@ -76,18 +83,19 @@ def _facts(source: Source, documents: Sequence[Document], labels: Counter[str]) 
     yield f"format: {source.format}"
     if source.columns:
         yield f"columns: {source.columns}"
-        for column in source.columns.predicted:
-            if column != source.columns.label:
-                yield f"{column!r} holds medcls's own predictions, which are not labels unless you name them"
+    yield from passed_over(source)
     lengths = [len(segment) for document in documents for segment in document.segments]
     abstracts = any(document.is_abstract for document in documents)
     yield f"records: {len(documents):,}" + (f", with {len(lengths):,} sentences" if abstracts else "")
     if lengths:
         unit = "sentence" if abstracts else "text"
         yield f"characters a {unit}: {min(lengths):,} to {max(lengths):,}, median {median_low(lengths):,}"
-    yield f"labels: {len(labels) or 'none'}"
+    several = [len(document.labels) for document in documents if document.several_labels]
+    yield f"labels: {len(labels) or 'none'}" + (
+        f", {min(several)} to {max(several)} a text" if several else ""
+    )
     for label, count in sorted(labels.items(), key=lambda item: (-item[1], item[0])):
-        yield f"{count:>9,} {count / labels.total():6.1%}  {label}"
+        yield f"{count:>9,} {count / (len(several) or labels.total()):6.1%}  {label}"
 
 
 def _without_title(document: Document) -> Document:
@@ -102,9 +110,7 @@ def _check_empty(report: Report, documents: Sequence[Document]) -> None:
         report.warnings.append(_listing("no text, so no prediction", places, EXAMPLES))
 
 
-def _check_repeats(
-    report: Report, documents: Sequence[Document], earlier: dict[Path, set[tuple[str, ...]]]
-) -> None:
+def _check_repeats(report: Report, documents: Sequence[Document]) -> None:
     by_text, by_id = defaultdict(list), defaultdict(list)
     for document in documents:
         by_id[document.id].append(document)
@@ -114,13 +120,35 @@ def _check_repeats(
     for copies in by_text.values():
         conflict = len({copy.labels for copy in copies if copy.is_labelled}) > 1
         groups["the same text with different labels" if conflict else "duplicate texts"].append(copies)
+    different = [copies[0] for copies in by_text.values()]
+    families = defaultdict(list)
+    for document, family in zip(different, near_copies(different), strict=True):
+        families[family].append(document)
+    groups["sets of near-copies, which stay on one side of every split"] = list(families.values())
     groups["duplicate ids"] = list(by_id.values())
     for problem, found in groups.items():
         if places := [" = ".join(map(_place, copies[:EXAMPLES])) for copies in found if len(copies) > 1]:
             report.warnings.append(_listing(problem, places, EXAMPLES))
-    for path, texts in earlier.items():
-        if places := [_place(document) for document in documents if document.segments in texts]:
-            report.warnings.append(_listing(f"texts that are also in {path}", places, EXAMPLES))
+
+
+def _check_shared(report: Report, ours: Sequence[Document], path: Path, theirs: Sequence[Document]) -> None:
+    """What would flatter a model that is trained on one file and scored on the other."""
+    texts = {document.segments for document in theirs if document.segments}
+    new = [document for document in ours if document.segments not in texts]
+    families = near_copies([*theirs, *new])[len(theirs) :]  # each is known by its first document
+    patients = {document.group.casefold() for document in theirs if document.group}
+    shared = {
+        f"texts that are also in {path}": [document for document in ours if document.segments in texts],
+        f"near-copies of texts in {path}": [
+            d for d, first in zip(new, families, strict=True) if first < len(theirs)
+        ],
+        f"records of patients or groups that are also in {path}": [
+            d for d in ours if d.group.casefold() in patients
+        ],
+    }
+    for problem, documents in shared.items():
+        if documents:
+            report.warnings.append(_listing(problem, list(map(_place, documents)), EXAMPLES))
 
 
 def _check_classes(report: Report, labels: Counter[str]) -> None:

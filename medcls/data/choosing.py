@@ -22,6 +22,7 @@ from medcls.data.fields import evident_sets, match_fields, missing_fields, witho
 from medcls.data.identifiers import group_columns, id_column
 from medcls.data.options import NONE, ReadOptions, option
 from medcls.data.own_output import has_scored_sentences, own_output
+from medcls.data.sheet_rows import look_of
 from medcls.data.tables import SAMPLE_ROWS
 from medcls.errors import MedclsError
 
@@ -84,6 +85,11 @@ class _Table:
     def take(self, *columns: str | None) -> None:
         taken = set(columns)
         self.free = [column for column in self.free if column not in taken]
+
+    def _shown(self) -> list[str]:
+        """The free columns that may be guessed at. What a sheet hides, such as names, is not among them."""
+        looks = look_of(self.rows[0]).columns
+        return [column for column in self.free if not (column in looks and looks[column].hidden)]
 
     def refuse(self, problem: str, field: str) -> MedclsError:
         listed = ", ".join(repr(column[:40]) for column in self.names[:30])
@@ -163,7 +169,7 @@ class _Table:
 
     def _inferred_text(self, labels: Labels) -> str:
         label = self.named("label_column", known.LABEL)
-        candidates = column_values(self.rows, (column for column in self.free if column != label))
+        candidates = column_values(self.rows, (column for column in self._shown() if column != label))
         text = _evident_text(candidates)
         # A column of categories is what remains of a file that has lost its text column.
         if text is None or (labels == "ignored" and len(self.names) > 1 and is_category(candidates[text])):
@@ -182,7 +188,7 @@ class _Table:
         # A reference manager's export has columns that repeat, such as the year, and none is a label.
         if text == "sentences" or (labels != "required" and find([text], known.ABSTRACT)):
             return None
-        values = column_values(self.rows, self.free)
+        values = column_values(self.rows, self._shown())
         label = _evident_label(values, need_not_repeat=labels == "required" and self.text_is_sure)
         if label and (unfilled := _unfilled_rival(values, label)):
             if labels != "required":
@@ -195,14 +201,18 @@ class _Table:
 
     def _label_beside_predictions(self) -> str | None:
         """The person's own column: the one that holds the same labels as medcls's, or is named for labels."""
-        rivals = [column for column in self.own.rivals if column in self.free]
-        named = [column for column in self.free if LABEL_LIKE.search(column)]
-        candidates = list(dict.fromkeys([*rivals, *named])) or [self.named("label_column", known.LABEL)]
+        if familiar := self.named("label_column", ()):
+            return familiar
+        values = column_values(self.rows, self.free)
+        candidates = [
+            column for column in self.free if column in self.own.rivals or LABEL_LIKE.search(column)
+        ]
         if len(candidates) > 1:
-            candidates = [
-                column for column, cells in column_values(self.rows, [*rivals, *named]).items() if cells
-            ]
-        return candidates[0] if len(candidates) == 1 else None
+            candidates = [column for column in candidates if values[column]]
+        if candidates:
+            return candidates[0] if len(candidates) == 1 else None
+        label = find(self.free, known.LABEL)
+        return None if label is None or _unfilled_rival(values, label) else label
 
     def no_labels(self, predicted: Sequence[str]) -> MedclsError:
         problem = "cannot tell which column holds the labels"
@@ -234,7 +244,7 @@ def _unfilled_rival(columns: Mapping[str, list[str]], label: str) -> str | None:
     """A column that is empty, or has only a few short entries so far."""
     for name, values in columns.items():
         is_sparse = 4 * len(values) <= len(columns[label]) and not (values and is_prose(values))
-        if is_sparse and not REMARKS.fullmatch(name):
+        if is_sparse and name != label and not REMARKS.fullmatch(name):
             return name
     return None
 

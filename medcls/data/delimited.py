@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from medcls.data.options import ReadOptions
+from medcls.data.stray_quotes import StrayQuotes
 from medcls.data.streams import MAX_RECORD
 from medcls.data.tables import SAMPLE_ROWS, TITLE_ROWS, Grid, filled, names_text
 from medcls.errors import MedclsError
@@ -27,15 +28,39 @@ def delimited_grid(lines: Iterator[str], name: str, options: ReadOptions, usual:
         separator = max(usual + SEPARATORS, key=lambda candidate: _fit(head, candidate, options))
         if separator != "\t" and _is_one_column(head, separator, options):
             separator = NO_SEPARATOR
-    number = 0
-    try:
-        for number, cells in enumerate(_parse(chain(head, lines), separator, strict=True), 1):
-            yield number, cells
-    except csv.Error as error:
-        raise MedclsError(
-            f"{name}, row {number + 1}: a quoted cell is not closed properly, or is too long ({error}). "
-            'Write a quote inside a quoted cell as "".'
-        ) from None
+    return _rows(chain(head, lines), StrayQuotes(_sample(head, separator), separator), name)
+
+
+def _rows(lines: Iterable[str], quotes: StrayQuotes, name: str) -> Grid:
+    taken: list[str] = []  # the lines of the record in hand
+
+    def taking() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line
+
+    records, number = _parse(taking(), quotes.separator, strict=True), 0
+    while True:
+        taken.clear()
+        try:
+            if (cells := next(records, None)) is None:
+                return
+            are_rows = len(taken) > 1 and quotes.are_rows(taken, cells)
+        except csv.Error as error:
+            cells, are_rows = [], quotes.is_tabbed and (quotes.is_row(taken) or quotes.are_rows(taken, ()))
+            if not are_rows:
+                raise MedclsError(
+                    f"{name}, row {number + 1}: a quoted cell is not closed properly, or is too long "
+                    f'({error}). Write a quote inside a quoted cell as "".'
+                ) from None
+        if are_rows is None:
+            raise MedclsError(
+                f"{name}, row {number + 1}: cannot tell whether a quote opens a cell of {len(taken)} lines, "
+                "or these are as many rows. Remove the quote, or the tabs inside the cell."
+            )
+        for row in quotes.rows(taken) if are_rows else (cells,):
+            number += 1
+            yield number, row
 
 
 def _parse(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[list[str]]:

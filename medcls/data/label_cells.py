@@ -20,6 +20,7 @@ MARKS = "|;#、\n,"
 SELDOM_IN_NAMES = "|;"
 OTHER_WIDTH = {"|": "｜", ";": "；", "#": "＃", ",": "，", "、": "､"}
 NO_LABEL = ("-", "－", "–", "—")
+FAILED_FORMULAS = ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!")  # nobody chose these as labels
 QUOTED = r"""'(?:[^'\\\n]|\\['\\])*'|"[^"\\\n]*\""""
 PYTHON_LIST = re.compile(rf"[\[({{](?:\s*(?:{QUOTED}),?)+\s*[\])}}]")  # NumPy prints it without commas
 
@@ -77,7 +78,7 @@ class LabelCells:
 
     def _read(self, raw: Cell, cell: Cell, origin: str) -> tuple[str, ...] | None:
         """None for a blank cell."""
-        if cell == "":
+        if cell == "" or cell in FAILED_FORMULAS:
             return None
         if not self.several:
             if isinstance(cell, tuple) and len(cell) > 1 and isinstance(raw, tuple):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from medcls.data.columns import Row, column_values
+from medcls.data.columns import FEW_ROWS, Row, column_values
 from medcls.data.document import CUT, UNREADABLE
 
 DECIMALS = 6  # of a score
@@ -33,12 +33,7 @@ def own_output(rows: Sequence[Row], names: Sequence[str]) -> OwnOutput:
         if LABEL.fullmatch(name):
             label = name
         elif label and SCORE.fullmatch(name):
-            scores = _probabilities(rows, name)
-            # Other people's scores are seldom rounded to just this many places. A spreadsheet may round
-            # ours further, and then the sign is a second column of the same labels.
-            is_ours = scores and all(score == round(score, DECIMALS) for score in scores)
-            is_fine = any(score != round(score, 3) for score in scores)
-            if name in own or (is_ours and (is_fine or label in own or _rivals(values, label, others))):
+            if name in own or _are_ours(_probabilities(rows, name), values, label, label in own, others):
                 own += [label, name]
             label = None
     labels = [name for name in names if name in own and LABEL.fullmatch(name)]
@@ -49,6 +44,29 @@ def own_output(rows: Sequence[Row], names: Sequence[str]) -> OwnOutput:
     others = [name for name in others if name not in own]
     rivals = dict.fromkeys(rival for label in labels for rival in _rivals(values, label, others))
     return OwnOutput(own, labels, list(rivals))
+
+
+def _are_ours(
+    scores: Sequence[float],
+    values: dict[str, list[str]],
+    label: str,
+    is_predicted: bool,
+    others: Sequence[str],
+) -> bool:
+    """Other people's scores are seldom probabilities rounded to just as many places as ours.
+
+    Where a spreadsheet has rounded them further, the sign is a second column of the same labels.
+    """
+
+    def places(score: float) -> int:
+        return len(f"{score:.12f}".rstrip("0").partition(".")[2])
+
+    most = max(map(places, scores), default=None)
+    if most is None or most > DECIMALS:
+        return False
+    beat_chance = min(scores) * len(set(values[label])) >= 1
+    is_fine = most >= DECIMALS - 1 or (most == DECIMALS - 2 and beat_chance) or set(scores) == {1}
+    return is_fine or is_predicted or bool(_rivals(values, label, others))
 
 
 def has_scored_sentences(rows: Sequence[Row], column: str) -> bool:
@@ -81,8 +99,9 @@ def _rivals(values: dict[str, list[str]], label: str, others: Sequence[str]) -> 
     known, order = set(parts(label)), list(values)
     if all(map(str.isdecimal, known)):  # any column may hold 0 and 1, so only one added since counts
         others = [name for name in others if order.index(name) > order.index(label)]
-    return [
-        name
-        for name in others
-        if name != label and 3 * sum(part in known for part in parts(name)) > len(parts(name))
-    ]
+
+    def is_rival(found: Sequence[str]) -> bool:
+        is_few = len(set(found)) <= 2 * max(len(known), FEW_ROWS)
+        return is_few and 10 * sum(part in known for part in found) > len(found)
+
+    return [name for name in others if name != label and is_rival(parts(name))]

@@ -52,7 +52,7 @@ def read_training(path: Path | str, options: ReadOptions = DEFAULTS) -> tuple[li
         raise _no_labels(path, source, has_text=bool(documents))
     if source.columns:
         log.info("%s: reading %s", path, source.columns)
-    for fact in blanks_and_groups(source, records):
+    for fact in (*passed_over(source), *blanks_and_groups(source, records)):
         log.info("%s: %s", path, fact)
     if options.familiar is not None:
         names = options.trained("text_column")
@@ -75,6 +75,12 @@ def usable(records: Iterable[Document]) -> list[Document]:
         for record in records
         if record.segments or (record.title and not record.is_abstract)
     ]
+
+
+def passed_over(source: Source) -> Iterator[str]:
+    for column in source.columns.predicted if source.columns else ():
+        if source.columns and column != source.columns.label:
+            yield f"{column!r} holds medcls's own predictions, which are not labels unless you name them"
 
 
 def blanks_and_groups(source: Source, records: Sequence[Document]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from medcls.data.columns import TEXT, Columns, Row, find
+from medcls.data.columns import ABSTRACT, TEXT, Columns, Row, find
 from medcls.data.document import Document, join_fields
 from medcls.data.identifiers import UNKNOWN
 from medcls.data.labels import label_key
@@ -27,8 +27,16 @@ ReadLabels = Callable[[Any, str], tuple[tuple[str, ...], bool]]
 class RowReader:
     """Makes a text of each row, or an abstract when the row lists sentences."""
 
-    def __init__(self, columns: Columns, read_labels: ReadLabels | None, *, keeps_rows: bool) -> None:
+    def __init__(
+        self, columns: Columns, read_labels: ReadLabels | None, *, abstracts: bool, keeps_rows: bool
+    ) -> None:
+        """With `abstracts`, texts keep their markup, which tells `as_abstract` where the sections are."""
         self.columns, self.read_labels, self.keeps_rows = columns, read_labels, keeps_rows
+        self._whole_abstracts = {
+            column
+            for name, column in columns.texts.items()
+            if not abstracts and find([name, str(column)], ABSTRACT)
+        }
         self._groups: dict[str, str] = {}  # the first spelling of each
 
     def document(self, row: Row, number: int, origin: str) -> Document:
@@ -79,6 +87,8 @@ class RowReader:
         if isinstance(value, list) and lists_sentences(row, column):
             return join_text(_sentences(value, None, None, origin)[0])
         text = cell_text(value, origin)
+        if column in self._whole_abstracts:
+            return whole_abstract(text)
         return "" if text == NO_ABSTRACT else text
 
     def _group(self, name: str) -> str:
@@ -105,6 +115,13 @@ def as_abstract(document: Document) -> Document:
 
     sentences, headings = split_abstract(document.segments[0]) if document.segments else ((), ())
     return replace(document, segments=sentences, headings=headings, labels=(), is_abstract=True, fields={})
+
+
+def whole_abstract(text: str) -> str:
+    """The text that is read from a column of abstracts, when they are not split."""
+    from medcls.data.abstracts import clean_abstract
+
+    return clean_text(clean_abstract(text))
 
 
 def as_query(document: Document) -> Document:

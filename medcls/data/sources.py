@@ -11,6 +11,7 @@ from medcls.data.document import Document
 from medcls.data.label_cells import LabelCells
 from medcls.data.options import NONE, ReadOptions
 from medcls.data.records import RowReader, lists_sentences
+from medcls.data.sheet_rows import show_numbers_alike
 from medcls.data.tables import SAMPLE_ROWS
 
 
@@ -44,10 +45,11 @@ def table_source(
     columns = choose_columns([row for _, row in head], name, options, abstracts=abstracts, labels=labels)
     cells = None
     if label := columns.label:
+        show_numbers_alike((row for _, row in head), label)
         text = columns.text
         whole = ((origin, row.get(label)) for origin, row in head if not lists_sentences(row, text))
         cells = LabelCells(whole, name, options)
-    reader = RowReader(columns, cells, keeps_rows=labels != "required")
+    reader = RowReader(columns, cells, abstracts=abstracts, keeps_rows=labels != "required")
     documents = (
         reader.document(row, number, origin) for number, (origin, row) in enumerate(chain(head, rows), 1)
     )

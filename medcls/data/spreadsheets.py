@@ -1,62 +1,94 @@
 """Predictions as CSV, TSV or xlsx: every input column, then what medcls adds."""
 
 import csv
-import errno
 import json
-import os
+import logging
 import pickle
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import IO, Any
 
-from medcls.data.columns import TITLE, Row, find, plain_name
-from medcls.data.records import clean_text
-from medcls.errors import MedclsError
+from medcls.data.columns import ABSTRACT, TITLE, Row, find, plain_name
+from medcls.data.records import clean_text, whole_abstract
+from medcls.data.sheet_rows import ColumnLook, look_of
+
+log = logging.getLogger(__name__)
 
 ABOUT = ("id", "text", "title", "pmid", "doi")  # left out when the input's own columns always say the same
 ANSWERS = ("label", "score", "labels", "scores")
 ADDED = ("sentence_number", "heading", "sentence", *ANSWERS, "note")
 FORMULA = re.compile(r"(?!-\Z)\s*[=+\-@]")
 NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
-NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-XLSX_ROWS, XLSX_CELL = 1_048_576, 32_767
 
 Key = str | tuple[str, str]  # one of ABOUT or ADDED, or ("field", the name of one of several texts)
 
 
 def write_table(records: Iterable[tuple[Mapping[str, Any], Row]], path: Path) -> None:
     """Write each prediction's record beside its input row."""
-    # The header is known only after the last row, so rows wait in a private file instead of in memory.
+    is_xlsx = path.suffix.lower() == ".xlsx"
     with TemporaryFile(dir=path.parent) as spool:
-        inputs: dict[str, None] = {}
-        used: dict[Key, None] = {}
-        count = 0
-        for record, columns in records:
-            row = {name: value for name, value in columns.items() if not _is_sentence_list(name, value)}
-            about, added = _about(record), list(_answers(record))
-            inputs |= dict.fromkeys(row)
-            said = {clean_text(str(value)) for value in row.values()}
-            used |= {key: None for key, value in about.items() if value not in said}
-            used |= {key: None for cells in added for key in cells}
-            pickle.dump((row, [about | cells for cells in added]), spool)
-            count += 1
-        if "labels" not in used:
-            used |= dict.fromkeys(("label", "score"))
+        table = _Table(spool)
+        for record, row in records:
+            table.add(record, row, as_saved=is_xlsx)
+        if is_xlsx:
+            from medcls.data.xlsx_output import write_xlsx  # openpyxl is slow to import
+
+            looks = {index: look for index, look in enumerate(table.inputs.values()) if look}
+            write_xlsx(table.rows(list(table.inputs)), looks, path)
+            return
+        hidden = [name for name, look in table.inputs.items() if look and look.hidden]
+        if hidden:
+            log.warning(
+                "Leaving out the hidden columns %s. Write .xlsx to keep them.", ", ".join(map(repr, hidden))
+            )
+        write_csv(
+            (cells for cells, _ in table.rows([name for name in table.inputs if name not in hidden])), path
+        )
+
+
+class _Table:
+    """The header is known only after the last row, so rows wait in a private file instead of in memory."""
+
+    def __init__(self, spool: IO[bytes]) -> None:
+        self.inputs: dict[str, ColumnLook | None] = {}
+        self._spool, self._count = spool, 0
+        self._used: dict[Key, None] = {}
+
+    def add(self, record: Mapping[str, Any], columns: Row, *, as_saved: bool) -> None:
+        row = {name: value for name, value in columns.items() if not _is_sentence_list(name, value)}
+        look = look_of(columns)
+        for name in row:
+            known, new = self.inputs.get(name), look.columns.get(name)
+            self.inputs[name] = new if new and new.hidden else known or new  # hidden in any input
+        about, answers = _about(record), list(_answers(record))
+        self._used |= dict.fromkeys(self._unsaid(about, row))
+        self._used |= {key: None for cells in answers for key in cells}
+        kept = {**row, **look.cells} if as_saved else row
+        pickle.dump((kept, look.hidden, [about | cells for cells in answers]), self._spool)
+        self._count += 1
+
+    def _unsaid(self, about: Mapping[Key, Any], row: Row) -> Iterator[Key]:
+        """The keys that need a column from now on, as the row does not have their values."""
+        said = {clean_text(str(value)) for value in row.values()}
+        for key, value in about.items():
+            if key not in self._used and value not in said:
+                abstract = find(row, ABSTRACT)
+                if not (abstract and value == whole_abstract(clean_text(str(row[abstract])))):
+                    yield key
+
+    def rows(self, inputs: list[str]) -> Iterator[tuple[list[Any], bool]]:
+        """The cells of each row, and whether it is hidden."""
+        used = [*self._used, *(() if "labels" in self._used else ("label", "score"))]
         fields = [key for key in used if isinstance(key, tuple)]
         keys = [key for key in (ABOUT[0], *fields, *ABOUT[1:], *ADDED) if key in used]
-        spool.seek(0)
-
-        def rows() -> Iterator[list[Any]]:
-            yield [*inputs, *_free_names(keys, inputs)]
-            for _ in range(count):
-                row, added = pickle.load(spool)
-                kept = [_flat(row.get(name)) for name in inputs]
-                yield from ([*kept, *map(cells.get, keys)] for cells in added)
-
-        (_write_xlsx if path.suffix.lower() == ".xlsx" else write_csv)(rows(), path)
+        yield [*inputs, *_free_names(keys, self.inputs)], False
+        self._spool.seek(0)
+        for _ in range(self._count):
+            row, hidden, added = pickle.load(self._spool)
+            kept = [_flat(row.get(name)) for name in inputs]
+            yield from (([*kept, *map(cells.get, keys)], hidden) for cells in added)
 
 
 def _is_sentence_list(name: str, value: Any) -> bool:
@@ -109,44 +141,3 @@ def write_csv(rows: Iterable[list[Any]], path: Path) -> None:
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
         writer.writerows(map(inert, row) for row in rows)
-
-
-def _write_xlsx(rows: Iterable[list[Any]], path: Path) -> None:
-    from lxml.etree import SerialisationError
-
-    try:
-        _save_workbook(rows, path)
-    except SerialisationError as error:  # lxml's form of an OSError, such as IO_ENOSPC
-        code = getattr(errno, str(error).removeprefix("IO_"), errno.EIO)
-        raise OSError(code, os.strerror(code)) from None
-
-
-def _save_workbook(rows: Iterable[list[Any]], path: Path) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("predictions")
-
-    def inert(value: Any) -> Any:
-        if type(value) is int and abs(value) >= 10**15:  # Excel would round a long id
-            value = str(value)
-        if not isinstance(value, str):
-            return value
-        cell = WriteOnlyCell(sheet, NOT_XML.sub(" ", value))
-        cell.data_type = "s"
-        return cell
-
-    try:
-        for number, row in enumerate(rows, 1):
-            if number > XLSX_ROWS or any(isinstance(value, str) and len(value) > XLSX_CELL for value in row):
-                raise MedclsError(
-                    f"Row {number} of the output does not fit xlsx, which holds {XLSX_ROWS:,} rows and "
-                    f"{XLSX_CELL:,} characters a cell. Write .csv or .jsonl instead."
-                )
-            sheet.append([inert(value) for value in row])
-    except BaseException:
-        with suppress(Exception):
-            book.save(path)  # only saving removes openpyxl's own scratch file
-        raise
-    book.save(path)

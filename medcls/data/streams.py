@@ -19,15 +19,26 @@ SMALL = 1 << 24  # bytes that may be unpacked whatever the expansion
 HEAD = 1 << 16  # bytes that can be looked at without being consumed
 
 
+class _Counted:
+    """A file that knows how much has been read from it, as a pipe does not."""
+
+    def __init__(self, file: io.BufferedReader) -> None:
+        self.file, self.seek, self.count = file, file.seek, 0
+
+    def read(self, size: int = -1) -> bytes:
+        data = self.file.read(size)
+        self.count += len(data)
+        return data
+
+
 class _BoundedGzip(gzip.GzipFile):
     def __init__(self, file: io.BufferedReader, path: Path) -> None:
-        super().__init__(fileobj=file)
-        self.file, self.path = file, path
+        self.packed, self.path = _Counted(file), path
+        super().__init__(fileobj=self.packed, mode="rb")
 
     def read(self, size: int | None = -1) -> bytes:
         data = super().read(size)
-        if self.file.seekable():  # a pipe cannot say how much has gone through it
-            check_expansion(self.file.tell(), self.tell(), str(self.path))
+        check_expansion(self.packed.count, self.tell(), str(self.path))
         return data
 
 

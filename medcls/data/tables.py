@@ -12,6 +12,7 @@ from medcls.data import columns
 from medcls.data.columns import Row, count_words, find
 from medcls.data.fields import evident_sets
 from medcls.data.options import ReadOptions, option
+from medcls.data.sheet_rows import SheetCells
 from medcls.errors import MedclsError
 
 log = logging.getLogger(__name__)
@@ -65,7 +66,7 @@ def named_rows(grid: Grid, name: str, options: ReadOptions) -> Iterator[tuple[st
             )
         if len(header) < 2 or filled(cells) != header:
             row = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
-            yield f"{name}, row {number}", row
+            yield f"{name}, row {number}", cells.named(names, row) if isinstance(cells, SheetCells) else row
 
 
 def _header_index(head: Sequence[tuple[int, Sequence[Any]]], name: str, options: ReadOptions) -> int:

@@ -39,3 +39,20 @@ def test_unlabelled_files_and_abstracts_pass(tmp_path):
     assert "characters a text: 2 to 4" in output
     assert "records: 2, with 2 sentences" in output
     assert "warning: no text, so no prediction (1): row 3" in output
+
+
+def test_near_copies_and_patients_are_counted_within_and_between_files(tmp_path):
+    note = "sharp pain in the left knee after running for an hour on the beach"
+    train = f'MRN,text,label\n1,{note},x;y\n2,"{note.upper()}, today",x\n3,cough,y\n'
+    dev = f"MRN,text,label\n3,itch,x\n4,{note.replace('sharp', 'dull')},y\n5,rash,y;x\n"
+    code, output = check(tmp_path, {"train.csv": train, "dev.csv": dev})
+    assert code == 0
+    for line in (
+        "columns: text = 'text', label = 'label', group = 'MRN'",
+        "labels: 2, 1 to 2 a text",
+        "2  66.7%  x",
+        "near-copies, which stay on one side of every split (1): row 2 = row 3",
+        "near-copies of texts in train.csv (1): row 3",
+        "patients or groups that are also in train.csv (1): row 2",
+    ):
+        assert line in output

@@ -88,3 +88,50 @@ def test_labels_that_look_alike_are_one(save):
     labels = ["Ménière", "Me\u0301nie\u0300re", "Ménière\u200b", "CT(1)", "ＣＴ（１）", "m²", "m2"]
     documents = read_labelled(save("a.csv", "text,label\n" + "".join(f"a,{label}\n" for label in labels)))
     assert {document.labels[0] for document in documents} == {"Ménière", "CT(1)", "m²", "m2"}
+
+
+@pytest.mark.parametrize(("name", "separator"), [("a.tsv", "\t"), ("a.csv", ",")])
+@pytest.mark.parametrize("last", [2, 5])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_stray_quote_swallows_no_rows(save, name, separator, last, order):
+    rows = [[f"complaint {number}", "xy"[number % 2]] for number in range(8)]
+    rows[1][0], rows[last][0] = '"It hurts', 'she said so"'
+    path = save(name, "".join(separator.join(row[::order]) + "\n" for row in [["text", "label"], *rows]))
+    assert [[*d.segments, *d.labels] for d in read_labelled(path)] == rows
+
+
+@pytest.mark.parametrize(
+    "rows", [['"It hurts', "itch", "rash"], ["itch", '"It hurts'], ['"It hurts', 'a "bad" itch']]
+)
+def test_a_quote_that_never_closes_in_a_tsv_is_text(save, rows):
+    assert (
+        texts(save("a.tsv", "id\ttext\n" + "".join(f"{i}\t{row}\n" for i, row in enumerate(rows, 1)))) == rows
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [("a.tsv", "Fever\nsince May"), ("a.csv", "Fever, cough\nsince May"), ("a.csv", "CRP 10,5\nhigh")],
+)
+def test_a_quoted_cell_can_hold_a_line_break(save, name, cell):
+    separator = "\t" if name == "a.tsv" else ","
+    rows = [("text", "label"), ("a", "cough"), (f'"{cell}"', "1")]
+    assert texts(save(name, "".join(separator.join(row) + "\n" for row in rows))) == ["a", cell]
+
+
+def test_lines_that_could_be_rows_or_one_cell_are_asked_about(save):
+    with pytest.raises(MedclsError, match="row 2: cannot tell whether a quote opens a cell of 2 lines"):
+        texts(save("a.tsv", 'text\tlabel\n"Sodium\tlow\nsince May"\tx\n'))
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        ("1.0 1.0 1 1.00 2.0 0.5", "1 1 1 1 2.0 0.5"),
+        ("101 101.0 01 1", "101 101 01 1"),
+        ("250.1 250.10 250.0 250.00 250", "250.1 250.10 250.0 250.00 250"),
+    ],
+)
+def test_a_whole_number_is_one_label_and_codes_stay_apart(save, cells, labels):
+    path = save("a.csv", "text,label\n" + "".join(f"a,{cell}\n" for cell in cells.split()))
+    assert [document.labels[0] for document in read_labelled(path)] == labels.split()

@@ -24,3 +24,9 @@ def test_conforming_maps_ignores_and_refuses():
     assert [d.labels for d in conform_labels(documents, ["METHODS"], ["OTHER"])] == [("METHODS",), (None,)]
     with pytest.raises(MedclsError, match=r"dev\.csv, row 3: the label 'Other'"):
         conform_labels(documents, ["METHODS"])
+
+
+def test_whole_numbers_conform_however_they_are_written():
+    found = conform_labels(labelled("1.0", "2", "101.0"), ["1", "2.0", "101"])
+    assert [document.labels for document in found] == [("1",), ("2.0",), ("101",)]
+    assert [d.labels for d in conform_labels(labelled("1", "1.0"), ["1", "1.0"])] == [("1",), ("1.0",)]

@@ -10,6 +10,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
+from medcls.data import read
+from medcls.errors import MedclsError
+
 resource = pytest.importorskip("resource")
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 
@@ -78,6 +81,15 @@ def test_input_past_a_limit_is_refused(save, name):
     done = capped("-m", "medcls", "check", save(name, make()))
     assert (done.returncode, done.stderr) == (2, "")
     assert message in done.stdout.partition("error:")[2]
+
+
+def test_piped_gzip_has_the_same_limit():
+    reader, writer = os.pipe()
+    os.write(writer, gzip.compress(b" " * 10**6 + b"\n") * 20)
+    os.close(writer)
+    with pytest.raises(MedclsError, match="500 times its size"):
+        list(read(f"/dev/fd/{reader}"))
+    os.close(reader)
 
 
 def test_yaml_aliases_are_not_expanded(save):

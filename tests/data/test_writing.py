@@ -165,3 +165,20 @@ def test_notes_and_missing_labels(tmp_path):
         ["id", "text", "Note", "label", "score", "medcls_note"],
         ["1", "a", "mine", "", "", "unreadable"],
     ]
+
+
+def test_a_reference_keeps_its_title_and_authors(tmp_path):
+    document = Document("1", ("It fell.",), title="Pain", doi="10.1/x", columns={"authors": "Doe J"})
+    write_predictions([Prediction(document, ("a",), (0.5,))], tmp_path / "a.csv")
+    assert table(tmp_path / "a.csv") == [
+        ["authors", "id", "text", "title", "doi", "label", "score"],
+        ["Doe J", "1", "It fell.", "Pain", "10.1/x", "a", "0.5"],
+    ]
+
+
+def test_an_abstract_is_read_clean_and_written_as_it_came(save):
+    cell = "<p>Pain <i>fell</i>.</p> © 2020 Example Ltd. All rights reserved."
+    (document,) = read(path := save("a.csv", f"id,title,abstract\n1,Pain,{cell}\n"))
+    assert document.segments == ("Pain fell.",)
+    write_predictions([Prediction(document, ("a",), (0.5,))], path)
+    assert table(path) == [["id", "title", "abstract", "label", "score"], ["1", "Pain", cell, "a", "0.5"]]
