@@ -42,6 +42,12 @@ FORMATS = {
         "</MedlineCitation>",
         "</MedlineCitationSet>",
     ),
+    "a.ciw": ("", f"PT J\nAU Doe, J\nAB {TEXT}\nER\n\n", ""),
+    "a.bib": ("", f"@article{{a,\n abstract = {{{TEXT}}}\n}}\n", ""),
+    "endnote.xml": ("<xml><records>", f"<record><abstract>{TEXT}</abstract></record>", "</records></xml>"),
+    "pubmed.txt": ("", f"1. Gait. 2020.\n\nFalls.\n\nDoe J.\n\n{TEXT}\n\nPMID: 1\n\n", ""),
+    "fasttext.txt": ("", f"__label__A {TEXT}\n", ""),
+    "html.xls": ("<table><tr><td>text", f"<tr><td>{TEXT}", "</table>"),
     "one-record.txt": ("###1\n", f"A\t{TEXT}\n", ""),
     "one-record.nbib": ("PMID- 1\nAB  - ", f"      {TEXT}\n", ""),
     "one-record.ris": ("TY  - JOUR\nAB  - ", f"{TEXT}\n", "ER  - \n"),
@@ -63,6 +69,14 @@ UNITS = (
     ") - ",
     "方法与",
     "[",
+    "<p>a",
+    "1<sup>2</sup><sub>3</sub>",
+    "<i a=b ",
+    "&amp;",
+    "© 2020 A. ",
+    "Copyright of A ",
+    ". (c) A",
+    "。结果结论",
 )
 
 

@@ -1,6 +1,6 @@
 """Abstracts: their sentences and headings, and the export formats that they come in.
 
-The readers (`pubmed_xml`, `medline`, `ris`) are imported by name, so that their parsers load only when used.
+The readers are imported by name, so that their parsers load only when used.
 """
 
 from medcls.data.abstracts.sections import clean_abstract, split_abstract

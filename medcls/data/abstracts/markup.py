@@ -129,7 +129,8 @@ def _content(element: Any) -> Iterator[Piece]:
     opens = not (element.text or "").strip()
     for child in element:
         yield from _pieces(child, opens and _name(element) in (*_BLOCKS, "text"))
-        yield "text", child.tail or ""
+        is_stray = child.tail == "." and _name(child) in _BLOCKS  # MEDLINE ends every abstract with one
+        yield "text", "" if is_stray else child.tail or ""
         opens = opens and not (len(child) or (child.text or "").strip() or (child.tail or "").strip())
 
 

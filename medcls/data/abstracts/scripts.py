@@ -24,7 +24,7 @@ def spell_script(before: str, script: str, after: str, is_raised: bool) -> str:
     core = script.strip()
     if not any(map(str.isalnum, core)) or core[0] == "[" or core in _ORDINALS:  # CD4+, 37°, [12], 1st
         return before + script
-    gap = " " if script[-1].isspace() or after[:1].isdigit() else ""
+    gap = " " if script[-1].isspace() or (core[-1].isdigit() and after[:1].isdigit()) else ""
     last = before[-1:]
     if not is_raised:
         return before + ("_" if last.isdigit() and core[0].isdigit() else "") + core + gap

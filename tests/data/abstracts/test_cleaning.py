@@ -26,7 +26,7 @@ SENTENCES = ("Falls are common.", "We enrolled 80 adults.")
         ("10 <sup>18</sup>F scans", "10 18F scans"),
         ("in 2019<sup>12</sup> and 45<sup>3,4</sup>", "in 2019[12] and 45[3,4]"),
         ("It was 0.5.<sup>3</sup> We", "It was 0.5.[3] We"),
-        ("log<sub>2</sub>8, P2<sub>1</sub>, FEV<sub>1</sub>", "log2 8, P2_1, FEV1"),
+        ("log<sub>2</sub>8, P2<sub>1</sub>, FEV<sub>1</sub>, T<sub>H</sub>17", "log2 8, P2_1, FEV1, TH17"),
         ("2<sup>1</sup>/<sub>2</sub> years", "2 1/2 years"),
         ("<math> <msup> <mn>10</mn> <mrow><mo>-</mo><mn>4</mn></mrow> </msup> </math>", "10^-4"),
         ("<math><mn>2</mn><mfrac><mn>1</mn><mn>2</mn></mfrac></math>", "2 1/2"),
@@ -69,7 +69,7 @@ def test_a_bold_first_word_is_no_heading():
 
 
 def test_paragraphs_split_and_the_title_abstract_is_no_heading():
-    assert split_abstract("<title>Abstract</title><p>One</p><p>two &#956;g</p>") == (("One", "two μg"), ())
+    assert split_abstract("<title>Abstract</title><p>One</p><p>two &#956;g</p>.") == (("One", "two μg"), ())
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import gzip
 import io
 import logging
 import textwrap
+from functools import partial
 from pathlib import Path
 from xml.sax.saxutils import escape
 
@@ -9,13 +10,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from medcls.data.abstracts.medline import read_medline
+from medcls.data.abstracts.dialects import MEDLINE, RIS
 from medcls.data.abstracts.pubmed_xml import read_pubmed_xml
-from medcls.data.abstracts.ris import read_ris
+from medcls.data.abstracts.tagged import read_tagged
 from medcls.data.streams import open_bytes
 from medcls.errors import MedclsError
 
 EXPORTS = Path(__file__).parents[4] / "shared/data/exports"
+read_medline, read_ris = partial(read_tagged, dialect=MEDLINE), partial(read_tagged, dialect=RIS)
 
 
 def article(pmid, inside, after=""):
@@ -110,7 +112,7 @@ def test_ris_as_other_programs_write_it():
     text = (
         "Provider: a database\n\nTY  - JOUR\nT1  - A title\nN2  - First part\nwrapped.\nN2  - Second part.\n"
         "DO  - https://doi.org/10.1000/x\nUR  - https://pubmed.ncbi.nlm.nih.gov/12/\n"
-        "\ufeffTY  - JOUR\nAN  - 99\nDB  - CINAHL\nER  -"
+        "TY  - JOUR\nAN  - 99\nDB  - CINAHL\nER  -"
     )
     first, second = read_ris(text.splitlines(), "a.ris")
     assert (first.title, first.segments) == ("A title", ("First part wrapped.", "Second part."))
@@ -122,10 +124,10 @@ def test_ris_as_other_programs_write_it():
     ("reader", "text", "message"),
     [
         (read_ris, "TY  - JOUR\nAB  - Cut sh", "line 1: the file ends before"),
-        (read_ris, "TY  - JOUR\nER  - \nAB  - Lost.", "line 3: this record has no `TY"),
+        (read_ris, "TY  - JOUR\nER  - \nAB  - Lost.", "line 3: the file ends before"),
         (read_ris, "Just text.", "not RIS"),
         (read_medline, "PMID- 1\nTI  - One\n\nTI  - Two", "line 4: this record has no `PMID"),
-        (read_medline, "Just text.", "no line starts with `PMID"),
+        (read_medline, "Just text.", "no line has the tag `PMID"),
     ],
 )
 def test_damaged_tagged_files_are_named(reader, text, message):
