@@ -120,9 +120,11 @@ def _format(path: Path, start: bytes, encoding: str, options: ReadOptions, label
 
 def _by_sign(head: str, *, at_start: bool) -> Format | None:
     """A table's cell may quote a record of another format, so there only the file's start counts."""
-    find = re.match if at_start else re.search
-    found = [(match.start(), format_) for format_, sign in SIGNS if (match := find(sign, head, re.MULTILINE))]
-    return min(found, key=lambda item: item[0])[1] if found else None
+    for find in (re.match,) if at_start else (re.match, re.search):
+        matches = ((find(sign, head, re.MULTILINE), format_) for format_, sign in SIGNS)
+        if found := [(match.start(), format_) for match, format_ in matches if match]:
+            return min(found, key=lambda item: item[0])[1]
+    return None
 
 
 def _references(

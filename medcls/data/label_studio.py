@@ -75,7 +75,7 @@ def _answers(annotation: Row) -> Answers:
     return {
         str(result.get("from_name", "label")): _choice(value)
         for result in _objects(annotation.get("result"))
-        if _is_choices(value := result.get("value")) and "start" not in value
+        if _is_choices(value := result.get("value", {})) and "start" not in value
     }
 
 

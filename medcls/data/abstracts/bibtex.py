@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
+from typing import cast
 
 import bibtexparser
 from bibtexparser.middlewares.names import split_multiple_persons_names
@@ -41,7 +42,7 @@ def read_bibtex(lines: Iterable[str], name: str) -> Iterator[Document]:
     for line, text in _chunks(lines, name):
         for block in bibtexparser.parse_string(text, parse_stack=[]).blocks:
             if isinstance(block, DuplicateFieldKeyBlock):  # databases repeat `keywords` and `issn`
-                block = block.ignore_error_block
+                block = cast(Entry, block.ignore_error_block)
             elif isinstance(block, ParsingFailedBlock):
                 raise MedclsError(
                     f"{name}, line {line}: this BibTeX entry is cut short, or its braces, quotes or commas "

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 # Words that name a section so plainly that a full stop, a dash or a line of their own will do for the colon.
 _PLAIN_WORDS = """aim background conclusion discussion finding interpretation introduction method methodology
@@ -42,13 +43,6 @@ _LATIN = (
 )
 _MARK = r" ?[:：](?!//)|\.(?=\s)|\.? ?(?:--|[–—])| - |(?<!(?i:and| of))(?<![,&])[ \r]{0,2}(?=\n)"
 
-# A heading opens a line or a sentence; one in capitals also counts where the full stop before it is missing.
-# Each repeat is bounded, which keeps the search linear.
-_CANDIDATE = re.compile(
-    r"""(?P<lead>[\n.!?:：。！？；】 ])(?:(?<! )|(?=[A-Z]{3}))(?=(?P<gap>["”)\]]?\s{0,8})(?P<whole>"""
-    rf"(?P<latin>{_LATIN})(?P<mark>{_MARK})"
-    rf"|(?P<chinese>{_CHINESE})(?: ?[:：]|\s)|[【\[](?P<bracketed>{_CHINESE}|{_LATIN})[】\]] ?[:：]?))"
-)
 _WORD = re.compile(r"[a-zß-ÿ]+")
 
 # Chinese databases often run a heading into its text: 目的探讨…。方法将…。结果…。结论…。
@@ -93,9 +87,23 @@ def _run_in_headings(text: str) -> list[Found]:
     return found
 
 
+@cache
+def _candidate(has_colon: bool) -> re.Pattern[str]:
+    """A heading opens a line or a sentence. Each repeat is bounded, which keeps the search linear."""
+    # One in capitals with a colon also counts where the full stop before it is missing.
+    # Trying every space is slow, so texts with no colon are spared that.
+    space = " " if has_colon else ""
+    return re.compile(
+        rf"(?P<lead>[\n.!?:：。！？；】{space}](?=[^a-z0-9]))(?:(?<! )|(?=[A-Z]{{3}}))"
+        r"""(?=(?P<gap>["”)\]]?\s{0,8})(?P<whole>"""
+        rf"(?P<latin>{_LATIN})(?P<mark>{_MARK})"
+        rf"|(?P<chinese>{_CHINESE})(?: ?[:：]|\s)|[【\[](?P<bracketed>{_CHINESE}|{_LATIN})[】\]] ?[:：]?))"
+    )
+
+
 def _marked_headings(text: str) -> Iterator[Found]:
     text, end = "\n" + text, 0
-    for match in _CANDIDATE.finditer(text):
+    for match in _candidate(":" in text or "：" in text).finditer(text):
         start = match.start("whole")
         if start < end:
             continue

@@ -3,8 +3,9 @@
 import re
 
 # Every notice holds one of these, and looking for them is far quicker than the patterns below.
-_CLUES = ("©", "(c)", "opyright", "COPYRIGHT", "(C)", "ights reserved", "ights Reserved", "Published by")
-_CLUES += ("ABSTRACT", "bstract", "Database Record", "ccess article", "[Figure", "<正>", "版权所有")
+_CLUES = ["©", "(c)", "(C)", "opyright", "COPYRIGHT", "ights reserved", "ights Reserved", "Published by"]
+_CLUES += ["ABSTRACT", "bstract", "(Psyc", "ccess article", "[Figure", "<正>", "版权所有"]
+_BEFORE_A_CLUE = 40  # characters of a notice that can come before its first clue
 
 _PLACEHOLDER = re.compile(
     r"\W*(?:no abstract(?: is)?(?: available| provided| found)?(?: for this \w+)?"
@@ -55,9 +56,10 @@ def without_notices(text: str) -> str:
     """`text` without its notices. A sentence about copyright stays."""
     if len(text) < 60 and _PLACEHOLDER.fullmatch(text):
         return ""
-    if not any(clue in text for clue in _CLUES):
+    if not (clues := list(filter(text.__contains__, _CLUES))):
         return text
-    rest, kept, start, searched = _NOTE.sub("\n", text), [], 0, 0
+    searched = max(0, min(map(text.find, clues)) - _BEFORE_A_CLUE)
+    rest, kept, start = _NOTE.sub("\n", text), [], 0
     while opening := _OPENING.search(rest, searched):
         end = _notice_end(rest, opening)
         if end > opening.start():

@@ -76,7 +76,7 @@ def _child(parent: Element, *tags: str) -> Element:
 def _authors(authors: Element) -> str:
     """As MEDLINE lists them: `Doe J; Roe RA`."""
     parts = [
-        (" " if part.tag == "Initials" else "; ") + element_text(part)
+        (" " if part.tag == "Initials" else "; ") + (element_text(part) if len(part) else part.text or "")
         for part in authors.iter("LastName", "Initials", "CollectiveName")
     ]
     return "".join(parts)[2:]

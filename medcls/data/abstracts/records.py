@@ -46,12 +46,12 @@ class Records:
 
         # MEDLINE lists a publisher's own id, marked [pii], beside the DOI.
         doi = _DOI.search(" ".join(value for value in fields["doi"] if not value.endswith("[pii]")))
-        names = re.split(r"[;；\n]", "\n".join(fields["authors"]))
+        people = re.split(r"[;；\n]", "\n".join(fields["authors"]))
         return self.document(
             line,
             id=first("id"),
             title=" ".join(fields["title"]),
-            authors="; ".join(_filled(names)),
+            authors="; ".join(_filled(people)),
             date=first("year"),
             journal=first("journal"),
             pmid=_pmid(fields),

@@ -38,7 +38,8 @@ def split_sentences(text: str) -> list[str]:
     """Cut text into sentences. Runs of white space become one space; no other character is lost."""
     sentences = []
     for paragraph in _PARAGRAPH.split(text):
-        paragraph, start = " ".join(paragraph.split()), 0
+        is_tidy = "  " not in paragraph and paragraph.isprintable()  # most are, and splitting is slow
+        paragraph, start = paragraph.strip() if is_tidy else " ".join(paragraph.split()), 0
         for stop in _STOP.finditer(paragraph):
             if stop[1] is None or _ends_sentence(paragraph, start, stop):
                 sentences.append(paragraph[start : stop.end()].lstrip())

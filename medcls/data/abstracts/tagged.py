@@ -76,16 +76,13 @@ def _tagged_lines(lines: Iterable[str], dialect: Dialect) -> Iterator[tuple[int,
     sure, doubtful = re.compile(dialect.line).match, re.compile(dialect.doubtful).match
     abstract, in_abstract, above = dialect.tags["abstract"].split(), False, ""
     for number, (line, below) in enumerate(pairwise(chain(lines, [""])), 1):
-        if seam := _SEAM.match(line):
+        if line.startswith("E") and (seam := _SEAM.match(line)):
             yield number, END, ""
             line = line[seam.end() :]
         if match := sure(line):
             tag, text = match[match.lastindex or 0], line[match.end() :].strip()
-        else:
-            match = doubtful(line)
-            tag, text = (match[1], line[match.end() :].strip()) if match else ("", line.strip())
-            if dialect.ends and text == END and not tag:
-                tag, text = END, ""
+        elif (match := doubtful(line)) or (dialect.ends and line.strip() == END):
+            tag, text = (match[1], line[match.end() :].strip()) if match else (END, "")
             # An abstract's wrapped line can start with `ER - tumours`, `AD patients`, or be just `ER`.
             is_open = in_abstract and len(above) <= WRAP_WIDTH and not SENTENCE_END.search(above)
             if tag == END:
@@ -94,6 +91,8 @@ def _tagged_lines(lines: Iterable[str], dialect: Dialect) -> Iterator[tuple[int,
                 is_prose = is_open and bool(_PROSE.match(text))
             if is_prose:
                 tag, text = "", line.strip()
+        else:
+            tag, text = "", line.strip()
         if tag:
             in_abstract = tag in abstract
         above = text or above
