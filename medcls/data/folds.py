@@ -33,8 +33,8 @@ def folds(documents: Sequence[Document], count: int, seed: int) -> list[list[int
             labels = Counter({stratum: len(group)})
         strata[stratum].append((group, labels))
 
-    # scikit-learn's StratifiedGroupKFold spreads labels as evenly, but takes over ten times as long, and knows
-    # only one label a row.
+    # scikit-learn's StratifiedGroupKFold spreads labels as evenly, but takes over ten times as long,
+    # and knows only one label a row.
     members: list[list[int]] = [[] for _ in range(count)]
     dealt: dict[str, list[int]] = defaultdict(lambda: [0] * count)  # a label's documents in each fold
     for group, labels in chain.from_iterable(strata.values()):
