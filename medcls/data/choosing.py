@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 DATE = re.compile(r"\d{4}[-/.年]\d\d?[-/.月]\d|\d\d?[-/.]\d\d?[-/.]\d{4}")
 REMARKS = re.compile(r"(notes?|comments?|remarks?|备注|说明|unnamed: \d+|column \d+)", re.IGNORECASE)
+ABOUT_A_RECORD = re.compile(r"(.*[\s_)-])?(id|year|volume|issue|language|copyright)|年份?", re.IGNORECASE)
 LABEL_LIKE = re.compile(r"label|gold|truth|标签|标注", re.IGNORECASE)
 
 
@@ -190,6 +191,8 @@ class _Table:
             return None
         values = column_values(self.rows, self._shown())
         label = _evident_label(values, need_not_repeat=labels == "required" and self.text_is_sure)
+        if label and ABOUT_A_RECORD.fullmatch(label):
+            return None
         if label and (unfilled := _unfilled_rival(values, label)):
             if labels != "required":
                 return None

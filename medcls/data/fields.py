@@ -69,7 +69,7 @@ def evident_sets(columns: Sequence[str]) -> list[list[str]]:
         if found := NUMBERED.fullmatch(plain_name(column)):
             by_stem.setdefault(found[1], []).append((found[2], column))
     sets = [[column for _, column in sorted(members)] for members in by_stem.values()]
-    sets += [[column for name in pair if (column := find(columns, [name]))] for pair in PAIRS]
+    sets += [[member for name in pair if (member := find(columns, [name]))] for pair in PAIRS]
     return [members for members in sets if len(members) > 1]
 
 

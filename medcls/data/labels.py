@@ -16,14 +16,16 @@ log = logging.getLogger(__name__)
 INVISIBLE = re.compile("[\u200b\u2060\ufeff]")  # they come along when a label is pasted from a page
 FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
+FULL_STOP = re.compile(r"(?<=\w)[.。]$")
 FRACTION = re.compile(r"\d\.\d*[1-9]")
 CODE_DIGITS = 3  # ICD-9 has 250.0 beside 250.00
 
 
 def label_key(label: str) -> str:
-    """What the spellings of one label share: case, spacing, width and the ".0" of 1.0 do not count."""
+    """What the spellings of a label share: case, spacing, width, a full stop and a ".0" do not count."""
     label = unicodedata.normalize("NFC", INVISIBLE.sub("", label)).translate(FULL_WIDTH)
     label = " ".join(label.split()).casefold()
+    label = FULL_STOP.sub("", label)
     return (
         whole[1] if (whole := WHOLE.fullmatch(label)) and len(whole[1].lstrip("-")) < CODE_DIGITS else label
     )

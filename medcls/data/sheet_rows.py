@@ -32,11 +32,10 @@ class SheetCells(list[Any]):
     look = Look()
 
     def named(self, names: Sequence[str], values: Mapping[str, Any]) -> "SheetRow":
-        cells, columns = (
-            {name: part[index] for index, name in enumerate(names) if index in part}
-            for part in (self.look.cells, self.look.columns)
-        )
-        return SheetRow(values, Look(cells, columns, self.look.hidden))
+        def by_name(part: Mapping[int, Any]) -> dict[str, Any]:
+            return {name: part[index] for index, name in enumerate(names) if index in part}
+
+        return SheetRow(values, Look(by_name(self.look.cells), by_name(self.look.columns), self.look.hidden))
 
 
 class SheetRow(dict[str, Any]):

@@ -82,7 +82,8 @@ class _Table:
         """The cells of each row, and whether it is hidden."""
         used = [*self._used, *(() if "labels" in self._used else ("label", "score"))]
         fields = [key for key in used if isinstance(key, tuple)]
-        keys = [key for key in (ABOUT[0], *fields, *ABOUT[1:], *ADDED) if key in used]
+        order: list[Key] = [ABOUT[0], *fields, *ABOUT[1:], *ADDED]
+        keys = [key for key in order if key in used]
         yield [*inputs, *_free_names(keys, self.inputs)], False
         self._spool.seek(0)
         for _ in range(self._count):

@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from statistics import median
 from typing import Any
 
@@ -32,6 +32,10 @@ def filled(cells: Iterable[Any]) -> list[str]:
     return [text for cell in cells if cell is not None and (text := str(cell).strip())]
 
 
+def _has_content(cells: Sequence[Any]) -> bool:
+    return bool(cells and ((isinstance(cells[0], str) and cells[0].strip()) or filled(cells)))
+
+
 def names_text(cells: Iterable[Any], options: ReadOptions) -> bool:
     """Whether one of `cells` is a name for the text column."""
     names, known = filled(cells), [*options.trained("text_column"), *columns.TEXT, *columns.ABSTRACT]
@@ -42,7 +46,7 @@ def names_text(cells: Iterable[Any], options: ReadOptions) -> bool:
 
 def named_rows(grid: Grid, name: str, options: ReadOptions) -> Iterator[tuple[str, Row]]:
     """Each row under the header with its origin; blank rows and repeats of the header are passed over."""
-    rows = ((number, cells) for number, cells in grid if filled(cells))
+    rows = ((number, cells) for number, cells in grid if _has_content(cells))
     head = list(islice(rows, SAMPLE_ROWS))
     if not head:
         return
@@ -59,14 +63,19 @@ def named_rows(grid: Grid, name: str, options: ReadOptions) -> Iterator[tuple[st
         header, first = [], [None] * len(first)
     names = _unique_names(first)
     for number, cells in chain(head[start:], rows):
-        if filled(cells[len(names) :]):
+        if len(cells) > len(names) and filled(cells[len(names) :]):
             raise MedclsError(
                 f"{name}, row {number} has more cells than the header's {len(names)}. "
                 "Put quotes around text that holds the separator, or name the extra column."
             )
-        if len(header) < 2 or filled(cells) != header:
-            row = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
+        if not _repeats_header(cells, header):
+            row = dict(zip(names, chain(cells, repeat("")), strict=False))
             yield f"{name}, row {number}", cells.named(names, row) if isinstance(cells, SheetCells) else row
+
+
+def _repeats_header(cells: Sequence[Any], header: Sequence[str]) -> bool:
+    """The first cell settles it for nearly every row."""
+    return len(header) > 1 and str(cells[0] or "").strip() in ("", header[0]) and filled(cells) == header
 
 
 def _header_index(head: Sequence[tuple[int, Sequence[Any]]], name: str, options: ReadOptions) -> int:

@@ -138,3 +138,8 @@ def test_no_other_column_stands_in_for_unfilled_labels(save, first):
     with pytest.raises(MedclsError, match=r"'性别', or '科室'.*--label-column"):
         read_labelled(save("a.csv", "主诉,性别,科室\n" + rows))
     assert read_labelled(save("a.csv", "主诉,性别,备注\n" + rows))[0].labels == ("男",)
+
+
+def test_the_year_of_an_export_is_not_guessed_to_be_its_labels(save):
+    with pytest.raises(MedclsError, match="--label-column"):
+        read_labelled(save("a.csv", "Abstract,Publication Year\n" + "It fell.,2020\nIt rose.,2021\n" * 2))

@@ -111,12 +111,20 @@ def test_a_quote_that_never_closes_in_a_tsv_is_text(save, rows):
 
 @pytest.mark.parametrize(
     ("name", "cell"),
-    [("a.tsv", "Fever\nsince May"), ("a.csv", "Fever, cough\nsince May"), ("a.csv", "CRP 10,5\nhigh")],
+    [
+        ("a.tsv", "Fever\nsince May"),
+        ("a.csv", "Fever, cough\nsince May"),
+        ("a.csv", "CRP 10,5\nhigh"),
+        ("a.csv", 'Fever,cough\nand ""flu""'),
+    ],
 )
 def test_a_quoted_cell_can_hold_a_line_break(save, name, cell):
     separator = "\t" if name == "a.tsv" else ","
     rows = [("text", "label"), ("a", "cough"), (f'"{cell}"', "1")]
-    assert texts(save(name, "".join(separator.join(row) + "\n" for row in rows))) == ["a", cell]
+    assert texts(save(name, "".join(separator.join(row) + "\n" for row in rows))) == [
+        "a",
+        cell.replace('""', '"'),
+    ]
 
 
 def test_lines_that_could_be_rows_or_one_cell_are_asked_about(save):

@@ -11,7 +11,7 @@ def labelled(*labels):
 
 
 def test_the_commonest_spelling_wins():
-    assert label_names(unify_labels(labelled("sign", "Sign ", " Sign", "Age"))) == ["Age", "Sign"]
+    assert label_names(unify_labels(labelled("sign", "Sign ", " Sign", "Sign.", "Age"))) == ["Age", "Sign"]
 
 
 def test_one_class_names_the_file():
