@@ -18,12 +18,13 @@ $(VENV)/.installed-$(EXTRAS): pyproject.toml setup.py
 	touch $@
 
 # The two builds of Paddle share a folder, so the GPU one is fetched first and the CPU one leaves before it goes in.
+# Installing medcls again then drops the CPU build from its requirements (see setup.py).
 setup-gpu: setup
 	$(BIN)/python -m pip download --dest $(VENV)/wheels paddlepaddle-gpu==3.3.1 \
 		--index-url https://www.paddlepaddle.org.cn/packages/stable/$(CUDA)/
 	$(BIN)/python -m pip uninstall --yes paddlepaddle paddlepaddle-gpu
 	$(BIN)/python -m pip install --no-index --find-links $(VENV)/wheels paddlepaddle-gpu==3.3.1
-	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS),gpu]'
+	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'
 	rm -r $(VENV)/wheels
 
 demo: setup

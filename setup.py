@@ -14,13 +14,13 @@ REQUIREMENTS = [
     "setuptools",
     "anyio>=4",
     "bibtexparser>=2,<3",
-    "fastapi>=0.115",
+    "fastapi>=0.143",  # takes telemetry=, and exports none unless asked
     "filelock>=3.12",
     "httptools>=0.6",
     "huggingface_hub>=0.30,<1",
     "jinja2>=3.1",
     "joblib>=1.3",
-    "lxml>=5",
+    "lxml>=5.4",  # reports a full disk as one
     "matplotlib>=3.8",
     "ml_dtypes>=0.4",
     "numba>=0.60; sys_platform == 'linux' and platform_machine == 'x86_64'",
@@ -28,24 +28,26 @@ REQUIREMENTS = [
     "onnx>=1.17",
     "onnxruntime>=1.20",
     "openpyxl>=3.1",
-    "pooch>=1.8",
     "py7zr>=0.22",
-    "pydantic>=2.8",
+    "pydantic>=2.9",
     "pyyaml>=6",
     "rapidfuzz>=3.9",
     "requests>=2.31",
     "rich>=13",
-    "rispy>=0.9",
+    "rispy>=0.10",
     "safetensors>=0.6",
     "scikit-learn>=1.6",
     "scipy>=1.11",
-    "tokenizers>=0.21",
-    "typer>=0.15",
+    "starlette>=1.9",  # its TrustedHostMiddleware reads [::1] and capitals
+    "tokenizers>=0.21,<0.22",  # as PaddleNLP asks; 1.0 has no encode_batch_fast
+    "typer>=0.24",
     "uvicorn>=0.30",
     "uvloop>=0.19; sys_platform != 'win32'",
 ]
 
 # Both builds of Paddle unpack into one folder, so asking for the CPU build would overwrite the GPU one.
+# Only pip, building from source, runs this in the user's environment. After uv or a wheel, the GPU build must
+# be installed again. It cannot be an extra: it comes from Paddle's own index, and an extra removes nothing.
 if not any(Path(sysconfig.get_path("platlib")).glob("paddlepaddle_gpu-*.dist-info")):
     REQUIREMENTS.append("paddlepaddle>=3.2.2,<3.4")
 
