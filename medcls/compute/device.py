@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 from functools import cache
 from importlib import import_module
 
@@ -14,6 +13,7 @@ from medcls.workers import installed_gpus, visible_gpus
 
 logger = logging.getLogger(__name__)
 
+KERNELS = "plain", "mkl", "onednn", "scipy"  # plain Paddle, or the tuned path over that library's products
 KERNELS_OFF = "The tuned CPU kernels are off (%s); using plain Paddle, which is slower."
 
 
@@ -37,11 +37,14 @@ def choose_ops(device: str = "auto", precision: str = "auto", *, tuned: bool = T
         logger.warning(
             "There is an NVIDIA card, but this is Paddle's CPU build. To use it, %s.", install_gpu_build()
         )
-    if tuned and os.environ.get("MEDCLS_KERNELS") != "plain" and not in_fork() and _tuned_kernels_work():
+    if (kernels := os.environ.get("MEDCLS_KERNELS")) and kernels not in KERNELS:
+        raise MedclsError(f"MEDCLS_KERNELS is {kernels!r}. Unset it, or choose from {', '.join(KERNELS)}.")
+    if tuned and kernels != "plain" and not in_fork() and _tuned_kernels_work():
+        from medcls.compute.tuned.libraries import LIBRARY
         from medcls.compute.tuned.ops import TunedOps
 
-        wanted = "bf16" if precision == "auto" and "avx512_bf16" in processor_flags() else "fp32"
-        if _tuned_kernels_agree(wanted):
+        has_bf16 = LIBRARY == "onednn" and "avx512_bf16" in processor_flags()
+        if _tuned_kernels_agree(wanted := "bf16" if precision == "auto" and has_bf16 else "fp32"):
             return TunedOps(wanted)
     return PlainOps()
 
@@ -53,11 +56,9 @@ def half_precision(capability: tuple[int, int]) -> str:
 
 @cache
 def _tuned_kernels_work() -> bool:
-    if sys.platform != "linux" or "avx2" not in processor_flags():
-        return False
     try:
         import_module("medcls.compute.tuned.ops")
-    except (ImportError, OSError, AttributeError, RuntimeError) as error:  # no Numba, oneDNN or cache folder
+    except (ImportError, OSError, AttributeError, RuntimeError) as error:  # no Numba, library or cache folder
         logger.warning(KERNELS_OFF, error)
         return False
     return True

@@ -15,8 +15,6 @@ def bf16_by_numpy(a, b, out, add=False):
 @pytest.fixture
 def tuned():
     """The tuned path in fp32."""
-    if "avx2" not in processor_flags():
-        pytest.skip("no tuned path on this processor")
     ops = choose_ops("cpu", "fp32")
     assert type(ops).__name__ == "TunedOps"
     return ops

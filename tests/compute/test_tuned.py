@@ -7,7 +7,9 @@ import sys
 import numpy as np
 import pytest
 
+from medcls import MedclsError
 from medcls.compute import Ops, choose_ops, device, paddle
+from medcls.compute.tuned import check, libraries
 from medcls.models.hsln.lstm import Steps
 
 
@@ -19,25 +21,47 @@ def unchecked(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("flags", "asked", "expected"),
+    ("flags", "in_wheel", "asked", "expected"),
     [
-        ({"avx2"}, "auto", ("TunedOps", "fp32")),
-        ({"avx2", "avx512_bf16"}, "auto", ("TunedOps", "bf16")),
-        ({"avx2", "avx512_bf16"}, "fp32", ("TunedOps", "fp32")),
-        ({"avx"}, "auto", ("PlainOps", "fp32")),
+        ({"avx2"}, True, "auto", ("mkl", "fp32")),
+        ({"avx2", "avx512f"}, True, "auto", ("onednn", "fp32")),
+        ({"avx2", "avx512f", "avx512_bf16"}, True, "auto", ("onednn", "bf16")),
+        ({"avx2", "avx512f", "avx512_bf16"}, True, "fp32", ("onednn", "fp32")),
+        ({"avx2", "avx512f", "avx512_bf16"}, False, "auto", ("scipy", "fp32")),
     ],
 )
-def test_each_processor_gets_its_path(tuned, unchecked, monkeypatch, flags, asked, expected):
-    monkeypatch.setattr(device, "processor_flags", lambda: flags)
+def test_each_processor_gets_its_path(tuned, monkeypatch, tmp_path, flags, in_wheel, asked, expected):
+    for name in libraries._FILES.values() if in_wheel else ():
+        (tmp_path / name).touch()
+    for module in (device, libraries):
+        monkeypatch.setattr(module, "processor_flags", lambda: flags)
+    monkeypatch.setattr(libraries, "_FOLDER", tmp_path)
+    monkeypatch.setattr(libraries, "LIBRARY", libraries._choose())
     monkeypatch.setattr(device, "_tuned_kernels_agree", lambda precision: True)
     ops = choose_ops("cpu", asked)
-    assert (type(ops).__name__, ops.precision) == expected
+    assert type(ops) is type(tuned) and expected == (libraries.LIBRARY, ops.precision)
+
+
+@pytest.mark.parametrize("library", ["mkl", "onednn", "scipy"])
+def test_each_library_gives_plain_paddles_outputs_and_gradients(library):
+    if library != "scipy" and not (libraries._FOLDER / libraries._FILES[library]).exists():
+        pytest.skip("not in this wheel of Paddle")
+    program = """
+from medcls.compute.tuned import check, libraries, ops
+check.WIDTH, check.STARTS[:] = 70, (0, 1, 131)
+print(libraries.LIBRARY, check.agrees_with_plain(ops.TunedOps("fp32")))
+"""
+    threads = {"NUMBA_THREADING_LAYER": "workqueue"} if library == "scipy" else {}  # as on a Mac
+    assert python(program, MEDCLS_KERNELS=library, OMP_NUM_THREADS="2", **threads) == f"{library} True\n"
 
 
 def test_plain_paddle_can_be_asked_for(monkeypatch):
     assert type(choose_ops("cpu", tuned=False)) is Ops
     monkeypatch.setenv("MEDCLS_KERNELS", "plain")
     assert type(choose_ops("cpu")) is Ops
+    monkeypatch.setenv("MEDCLS_KERNELS", "fast")
+    with pytest.raises(MedclsError, match="choose from plain"):
+        choose_ops("cpu")
 
 
 def test_a_wrong_gradient_switches_the_kernels_off(tuned, unchecked, monkeypatch, caplog):
@@ -47,8 +71,6 @@ def test_a_wrong_gradient_switches_the_kernels_off(tuned, unchecked, monkeypatch
 
 
 def test_the_bf16_path_passes_the_start_up_check_and_does_round(bf16, monkeypatch):
-    from medcls.compute.tuned import check
-
     assert check.agrees_with_plain(bf16)
     monkeypatch.setitem(check.TOLERANCES, "bf16", 1e-4)
     assert not check.agrees_with_plain(bf16)

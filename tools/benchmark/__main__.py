@@ -6,22 +6,39 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from dataclasses import asdict, replace
+from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from statistics import median
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from medcls.compute import choose_ops
 from medcls.data import label_names, locate, read_labelled
 from tools.benchmark import deployed
 from tools.benchmark.job import Job
 
 BACKBONE = "google-bert/bert-base-chinese"
-# name: data set, max_length, batch size, steps timed, texts predicted
+
+
+class Workload(NamedTuple):
+    data: str
+    max_length: int
+    batch_size: int
+    steps: int  # timed in training
+    predicted: int
+    joined: int = 1  # this many sentences run together to fill the length
+    backbone: str = BACKBONE
+    layers: int = 12
+
+
 WORKLOADS = {
-    "queries": ("kuake_qic", 64, 16, 40, 1000),
-    "criteria": ("chip_ctc", 128, 32, 8, 512),
-    "long": ("chip_ctc", 400, 8, 2, 32),
+    "queries": Workload("kuake_qic", 64, 16, 40, 1000),
+    "criteria": Workload("chip_ctc", 128, 32, 8, 512),
+    "long": Workload("chip_ctc", 400, 8, 2, 32, joined=40),
+    "english": Workload("sample_abstracts", 400, 8, 2, 32, 40, "sentence-transformers/all-MiniLM-L6-v2", 6),
 }
 
 app = typer.Typer(add_completion=False)
@@ -44,21 +61,22 @@ def run(contestant: str, job: Job, torch_python: str) -> dict[str, Any]:
 
 def whole_job(workload: str, data: Path | None) -> tuple[Job, list[int]]:
     """Three epochs over all of a data set, and the true labels of its test texts."""
-    name, max_length, batch_size, *_ = WORKLOADS[workload]
-    files = locate(name, data and data / name)
+    work = WORKLOADS[workload]
+    files = locate(work.data, data / work.data if data and (data / work.data).is_dir() else None)
     assert files.test
     train, test = read_labelled(files.train), read_labelled(files.test)
     random.Random(0).shuffle(train)
     names: list[str | None] = [*label_names(train)]
-    texts, test_texts = ([d.segments[0] for d in documents] for documents in (train, test))
-    labels, truth = ([names.index(d.labels[0]) for d in documents] for documents in (train, test))
-    if workload == "long":  # criteria run together until they fill the length
+    texts, test_texts = ([text for d in documents for text in d.segments] for documents in (train, test))
+    labels, truth = ([names.index(x) for d in documents for x in d.labels] for documents in (train, test))
+    if work.joined > 1:
+        draw = random.Random(0)
         texts, test_texts = (
-            ["".join(part[i : i + 40]) for i in range(0, 4000, 40)] for part in (texts, test_texts)
+            [" ".join(draw.choices(part, k=work.joined)) for _ in range(100)] for part in (texts, test_texts)
         )
-    return Job(
-        "full", BACKBONE, 12, max_length, batch_size, texts, labels, len(names), test_texts, "", 3
-    ), truth
+    model = work.backbone, work.layers, work.max_length, work.batch_size
+    job = Job("full", *model, texts, labels, len(names), test_texts, "", 3)
+    return replace(job, precision=choose_ops("cpu").precision), truth
 
 
 @app.command()
@@ -68,28 +86,40 @@ def rates(
     workloads: str = ",".join(WORKLOADS),
     layers: str = "12,6",
     peers: str = "pytorch,paddlenlp",
+    steps: Annotated[int | None, typer.Option(help="Training steps in a pass.")] = None,
+    texts: Annotated[int | None, typer.Option(help="Texts predicted in a pass.")] = None,
+    repeats: Annotated[int, typer.Option(help="Passes; the median counts.")] = 3,
+    cpu_time: Annotated[bool, typer.Option(help="For a busy machine, with OMP_NUM_THREADS=1.")] = False,
 ) -> None:
     """Texts a second and peak memory, in training and in prediction."""
-    print("| Work | Texts | Layers | Tool | Texts/s | medcls is | Peak MB |\n|---|---|---|---|---|---|---|")
+    print("| Work | Texts | Layers | Tool | Texts/s | Range | medcls is | Peak MB |\n" + "|---" * 8 + "|")
     for workload in workloads.split(","):
-        (whole, _), (*_, steps, predicted) = whole_job(workload, data), WORKLOADS[workload]
-        count = steps * whole.batch_size
-        sample = replace(whole, texts=whole.texts[:count], labels=whole.labels[:count], epochs=1)
-        for depth in map(int, layers.split(",")):
-            with tempfile.TemporaryDirectory() as scratch:
-                for mode in ("train", "predict"):
-                    job = replace(sample, mode=mode, layers=depth, test_texts=whole.test_texts[:predicted])
-                    results = {}
-                    for tool in ("medcls", *peers.split(",")):
-                        if (tool, mode) != ("paddlenlp", "predict"):
-                            results[tool] = got = run(
-                                tool, replace(job, folder=f"{scratch}/{tool}"), torch_python
-                            )
-                            lead = (
-                                "" if tool == "medcls" else f"{results['medcls']['rate'] / got['rate']:.2f}×"
-                            )
-                            cells = mode, workload, depth, tool, f"{got['rate']:.3g}", lead, got["peak_mb"]
-                            print("|", " | ".join(map(str, cells)), "|", flush=True)
+        (whole, _), usual = whole_job(workload, data), WORKLOADS[workload]
+        count = (steps or usual.steps) * whole.batch_size
+        sample = replace(
+            whole,
+            texts=whole.texts[:count],
+            labels=whole.labels[:count],
+            test_texts=whole.test_texts[: texts or usual.predicted],
+            epochs=1,
+            repeats=repeats,
+            clock="process_time" if cpu_time else "perf_counter",
+        )
+        for depth in dict.fromkeys(min(int(asked), usual.layers) for asked in layers.split(",")):
+            _compare(workload, replace(sample, layers=depth), filter(None, peers.split(",")), torch_python)
+
+
+def _compare(workload: str, job: Job, peers: Iterable[str], torch_python: str) -> None:
+    medians = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for mode, tool in product(("train", "predict"), ("medcls", *peers)):
+            if (tool, mode) == ("paddlenlp", "predict"):
+                continue
+            got = run(tool, replace(job, mode=mode, folder=f"{scratch}/{tool}"), torch_python)
+            medians[tool], spread = median(got["rates"]), f"{min(got['rates']):.3g}-{max(got['rates']):.3g}"
+            lead = "" if tool == "medcls" else f"{medians['medcls'] / medians[tool]:.2f}×"
+            cells = mode, workload, job.layers, tool, f"{medians[tool]:.3g}", spread, lead, got["peak_mb"]
+            print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 @app.command()

@@ -23,6 +23,9 @@ class Job:
     epochs: int = 1
     lr: float = 6e-5
     seed: int = 42
+    precision: str = "fp32"  # of PyTorch's products: what medcls uses on this processor
+    repeats: int = 3
+    clock: str = "perf_counter"  # or "process_time", for one thread of a busy machine
 
 
 def serve(**modes: Callable[[Job], dict[str, object]]) -> None:
@@ -34,9 +37,11 @@ def serve(**modes: Callable[[Job], dict[str, object]]) -> None:
     path.write_text(json.dumps(result | {"peak_mb": int(status["VmHWM"].split()[0]) // 1024}))
 
 
-def warm_rate(work: Callable[[], object], count: int) -> dict[str, object]:
-    """Texts a second on a second pass, when every kernel and buffer that the work needs already exists."""
-    work()
-    start = time.perf_counter()
-    work()
-    return {"rate": count / (time.perf_counter() - start)}
+def rates(job: Job, work: Callable[[], object], count: int) -> dict[str, object]:
+    """Texts a second in each pass. The first also builds kernels and buffers, so take the median."""
+    clock, found = getattr(time, job.clock), []
+    for _ in range(job.repeats):
+        start = clock()
+        work()
+        found.append(count / (clock() - start))
+    return {"rates": found}

@@ -11,7 +11,7 @@ from medcls.recipe import make_recipe
 from medcls.training.loop import train as run_loop
 from medcls.training.plan import Splits, TrainingSet
 from medcls.training.prompt_setup import prompt_task
-from tools.benchmark.job import Job, serve, warm_rate
+from tools.benchmark.job import Job, rates, serve
 
 
 def train(job: Job) -> dict[str, object]:
@@ -25,14 +25,14 @@ def train(job: Job) -> dict[str, object]:
     plan, ops = make_plan(recipe, Splits(documents)), choose_ops()
     with ops.session():
         task = prompt_task(plan, TrainingSet(documents), ops)
-        result = warm_rate(lambda: run_loop(task, plan, ops, None), len(documents))
+        result = rates(job, lambda: run_loop(task, plan, ops, None), len(documents))
         task.finish().save(Path(job.folder))
     return result
 
 
 def predict(job: Job) -> dict[str, object]:
     model = load_model(Path(job.folder))  # as `medcls predict` does
-    return warm_rate(lambda: list(model.predict(to_documents(job.test_texts, False))), len(job.test_texts))
+    return rates(job, lambda: list(model.predict(to_documents(job.test_texts, False))), len(job.test_texts))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""Transformers on PyTorch at its best on a CPU: bf16, SDPA, fused AdamW, batches grouped by length."""
+"""Transformers on PyTorch at its best on a CPU: SDPA, fused AdamW, batches grouped by length.
+
+It computes in bf16 where the processor has it; elsewhere that would be many times slower than fp32.
+"""
 
 import random
 from collections.abc import Iterator
@@ -7,8 +10,9 @@ from typing import Any
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, get_linear_schedule_with_warmup
 
-from tools.benchmark.job import Job, serve, warm_rate
+from tools.benchmark.job import Job, rates, serve
 
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 GROUPED_BATCHES = 50  # sorted together, as Transformers' own length-grouped sampler does
 
 
@@ -43,7 +47,7 @@ class Contestant:
         for _ in range(job.epochs):
             for batch in self.batches(rows):
                 labels = torch.tensor([job.labels[index] for index in batch])
-                with torch.autocast("cpu", torch.bfloat16):
+                with torch.autocast("cpu", torch.bfloat16, enabled=job.precision == "bf16"):
                     loss = model(**self.pad([rows[index] for index in batch]), labels=labels).loss
                 loss.backward()
                 torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
@@ -52,7 +56,7 @@ class Contestant:
                 optimizer.zero_grad()
 
     def predict(self) -> list[int]:
-        model, rows = self.model.eval().to(torch.bfloat16), self.tokenise(self.job.test_texts)
+        model, rows = self.model.eval().to(DTYPES[self.job.precision]), self.tokenise(self.job.test_texts)
         order, labels = sorted(range(len(rows)), key=lambda index: len(rows[index])), [0] * len(rows)
         size = 32 if self.job.max_length <= 128 else 4
         with torch.inference_mode():
@@ -66,13 +70,13 @@ class Contestant:
 
 def train(job: Job) -> dict[str, object]:
     contestant = Contestant(job, job.backbone)
-    result = warm_rate(contestant.fit, len(job.texts))
+    result = rates(job, contestant.fit, len(job.texts))
     contestant.model.save_pretrained(job.folder)
     return result
 
 
 def predict(job: Job) -> dict[str, object]:
-    return warm_rate(Contestant(job, job.folder, dtype=torch.bfloat16).predict, len(job.test_texts))
+    return rates(job, Contestant(job, job.folder, dtype=DTYPES[job.precision]).predict, len(job.test_texts))
 
 
 def full(job: Job) -> dict[str, object]:

@@ -1,6 +1,6 @@
 """Attention with no padding: one head of one sequence is one task, small enough to stay in a core's cache.
 
-Queries, keys and values are flat, [tokens, width]; a head is a strided view that oneDNN reads in place.
+Queries, keys and values are flat, [tokens, width]; a head is a strided view that the product reads in place.
 `scratch` is [threads, 2, the most queries × keys of any sequence].
 """
 
@@ -10,11 +10,9 @@ import numpy as np
 from numba import get_thread_id, prange
 from numpy import ndarray as Array
 
-from medcls.compute.tuned.onednn import sgemm
+from medcls.compute.tuned.products import N, T, sgemm
 from medcls.compute.tuned.scalars import dropout_factor, exp, f32, inline, parallel, row_key
 from medcls.compute.tuned.sums import total
-
-N, T = ord("N"), ord("T")  # a matrix as it is, or transposed
 
 
 @inline

@@ -11,7 +11,7 @@ from medcls.compute.framework import paddle
 from medcls.compute.plain import Dropout
 from medcls.compute.tuned import attention, kernels
 from medcls.compute.tuned.memory import BF16, empty, floats, tensor_of, view
-from medcls.compute.tuned.onednn import matmul
+from medcls.compute.tuned.products import matmul, on_numbas_threads
 
 Array = np.ndarray
 Backward = Callable[..., list[Array]]  # the outputs' gradients → the inputs' gradients
@@ -78,7 +78,9 @@ def _affine_backward(x: Array, d_out: Array, slope: Array | None = None) -> tupl
     return d, matmul(x.T, d, floats(x.shape[1], d.shape[1])), _total(sums)
 
 
-def linear(weights: list[Array], x: Array, *parameters: Array) -> tuple[list[Array], Backward]:
+def linear(
+    weights: list[Array], frozen_input: bool, x: Array, *parameters: Array
+) -> tuple[list[Array], Backward]:
     """`parameters` alternate weight and bias; `weights` are the weights as operands."""
     x = operand(x, weights[0].dtype)
 
@@ -86,7 +88,8 @@ def linear(weights: list[Array], x: Array, *parameters: Array) -> tuple[list[Arr
         gradients = [d_x := floats(*x.shape)]
         for index, (weight, d_out) in enumerate(zip(weights, d_outs, strict=True)):
             d, *d_parameters = _affine_backward(x, d_out)
-            matmul(d, weight.T, d_x, add=index > 0)
+            if not frozen_input:
+                matmul(d, weight.T, d_x, add=index > 0)
             gradients += d_parameters
         return gradients
 
@@ -130,11 +133,13 @@ def attend(
 ) -> tuple[list[Array], Backward]:
     arguments = q, k, v, q_starts, k_starts, heads, *dropout
     scratch = numba.get_num_threads(), 2, int((np.diff(q_starts) * np.diff(k_starts)).max())
-    attention.forward(*arguments, floats(*scratch), out := floats(*q.shape))
+    with on_numbas_threads():
+        attention.forward(*arguments, floats(*scratch), out := floats(*q.shape))
 
     def backward(d_out: Array) -> list[Array]:
         gradients = [floats(*x.shape) for x in (q, k, v)]
-        attention.backward(*arguments, floats(*scratch), d_out, *gradients)
+        with on_numbas_threads():
+            attention.backward(*arguments, floats(*scratch), d_out, *gradients)
         return gradients
 
     return [out], backward

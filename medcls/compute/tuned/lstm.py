@@ -9,7 +9,7 @@ from numpy import ndarray as Array
 
 from medcls.compute.tuned.functions import Backward, operand
 from medcls.compute.tuned.memory import empty, floats
-from medcls.compute.tuned.onednn import matmul
+from medcls.compute.tuned.products import matmul
 from medcls.compute.tuned.scalars import exp, f32, inline, parallel, stored
 
 

@@ -82,7 +82,7 @@ class TunedOps(PlainOps):
     @_or_plain
     def linear(self, x: paddle.Tensor, *layers: paddle.nn.Linear) -> list[paddle.Tensor]:
         weights, parameters = self._unpack(*layers)
-        return apply(partial(functions.linear, weights), x, *parameters)
+        return apply(partial(functions.linear, weights, x.stop_gradient), x, *parameters)
 
     @_or_plain
     def feed_forward(self, x: paddle.Tensor, up: paddle.nn.Linear, down: paddle.nn.Linear) -> paddle.Tensor:
