@@ -1,7 +1,10 @@
 """The public estimator, after scikit-learn's conventions."""
 
+import logging
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -9,30 +12,79 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from medcls.data import as_record, unify_labels
+from medcls.data import Document, as_record, unify_labels
+from medcls.data.document import UNREADABLE
+from medcls.data.groups import with_groups
 from medcls.data.labels import label_key
 from medcls.data.memory import label_name, labelled_documents, to_documents
+from medcls.data.options import LISTS
+from medcls.data.seen import Seen
 from medcls.errors import MedclsError
 from medcls.families.saved import load_model
 from medcls.files import user_path
 from medcls.fitting import ScoreCache, make_plan
 from medcls.fitting.fit import fit
+from medcls.fitting.planning import blanks_to_learn_from
 from medcls.inference import Model
 from medcls.prompts.packing import offsets
 from medcls.recipe import Recipe, make_recipe
+from medcls.recipe.loading import dotted
 from medcls.training.distributed import Processes
 from medcls.training.plan import Splits
 
-Texts = Iterable[str | Sequence[str] | None]
+logger = logging.getLogger(__name__)
+
+Texts = Iterable[str | Sequence[str] | Mapping[str, str | None] | None]
 MODEL_KEYS = ("backbone", "head", "template", "label_words", "max_length", "seed")
 TRAIN_KEYS = ("epochs", "lr", "batch_size")
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """Classifies texts, or each sentence of abstracts.
+    """Classifies texts, or each sentence of abstracts, by prompt-tuning a pretrained model.
 
-    Each parameter is the recipe key of that name, and None chooses it from the data. `settings` takes
-    any other key outside `data`, such as `{"train.freeze": 6}`.
+    A parameter left at None is chosen from the data and the backbone.
+
+    Parameters
+    ----------
+    backbone : str or Path
+        The pretrained model: a folder, a PaddleNLP name or a Hugging Face id. By default ERNIE-Health for
+        Chinese text, and PubMedBERT for other text.
+    head : {"mts", "mlm", "linear", "hsln", "tfidf"}
+        How labels are scored. "mts" and "mlm" score the label words at the template's slot, and the default
+        is whichever the backbone was pretrained with. "linear" is plain fine-tuning. "hsln" (for abstracts)
+        and "tfidf" use no backbone.
+    template : str
+        The prompt, such as "{text} This is about {label}.". `{label}` is the slot. With several text
+        columns, each can stand under its own name, and `{text}` stands for the rest.
+    label_words : dict
+        A word, or a list of words, for any label: `{"K35": "appendicitis"}`. By default a label is its own.
+    max_length : int
+        The most tokens in one sequence, template included. A longer text is read in overlapping windows.
+    epochs : int
+        Passes over the texts. By default 3, or up to 20 for a small set.
+    lr : float
+        The peak learning rate. By default 5e-5 for BERT base, and higher for narrower models.
+    batch_size : int
+        Texts in each training step. By default 16, or 4 abstracts.
+    seed : int
+        Decides the order of the texts, dropout and any new weights.
+    settings : dict
+        Any other recipe key, such as `{"train.freeze": 6}`. `set_params` and scikit-learn's searches reach
+        one as `settings__train__freeze`. `{"data.calibration": 0}` saves the time that calibrating takes.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted: the columns of `predict_proba`.
+    history_ : dict
+        After `fit`: "losses" holds each step's loss, "validations" holds (step, score on dev) for each
+        epoch, and "seconds" is the time that those steps took.
+
+    Examples
+    --------
+    >>> clf = Classifier(head="tfidf").fit(["chest pain", "an itchy rash"], ["heart", "skin"])
+    >>> clf.predict(["a rash"]).tolist()
+    ['skin']
     """
 
     def __init__(
@@ -64,49 +116,107 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self,
         texts: Texts,
         labels: Iterable[Any],
+        sample_weight: Iterable[float] | None = None,
         *,
+        groups: Iterable[Any] | None = None,
         dev: tuple[Texts, Iterable[Any]] | None = None,
         unlabelled: Texts = (),
     ) -> "Classifier":
-        """Train on every text. For abstracts, each text is a list of sentences and each label a list.
+        """Train a calibrated model.
 
-        `dev` is `(texts, labels)` on which to choose the best epoch and calibrate the scores. `unlabelled`
-        is more text of the same kind, which the model learns from by self-training.
+        Parameters
+        ----------
+        texts : list, array, Series or DataFrame
+            Strings. A DataFrame, or a list of dicts, gives several text columns. An abstract is a list of
+            its sentences.
+        labels : list, array or Series
+            A label for each text. For several labels a text, a list for each, or a matrix of 0 and 1. For
+            abstracts, a list with one for each sentence. A text whose label is None counts as unlabelled.
+        sample_weight : list or array
+            Each text's weight in the loss.
+        groups : list or array
+            Each text's patient. A patient's texts stay together when rows are set aside to calibrate.
+        dev : (texts, labels)
+            Rows on which to choose the best epoch and to calibrate.
+        unlabelled : list
+            More text of the same kind, which the model learns from by self-training.
         """
         recipe = self._recipe()
         if dev is not None and not (isinstance(dev, tuple) and len(dev) == 2):
             raise MedclsError("dev is a pair: dev=(texts, labels).")
-        train, values = labelled_documents(texts, labels)
-        more = list(to_documents(unlabelled, train[0].is_abstract))
-        plan = make_plan(
-            recipe, Splits(unify_labels(train), labelled_documents(*dev)[0] if dev else [], (), more)
+        rows, values, indicator = labelled_documents(texts, labels)
+        rows = _with_weights_and_groups(rows, sample_weight, groups)
+        if not (train := unify_labels(row for row in rows if row.is_labelled)):
+            raise MedclsError("No text has a label. Give labels for at least two classes.")
+        abstracts, names = train[0].is_abstract, list(train[0].fields)
+        held = labelled_documents(*dev, abstracts, names).documents if dev else []
+        if unseen := [row for row in held if row.is_labelled]:
+            unseen = list(compress(unseen, ~Seen.of_texts(train).holds(unseen)))
+            if len(unseen) < len(held):
+                logger.warning(
+                    "%d dev texts are left out, as they are blank or also trained on.",
+                    len(held) - len(unseen),
+                )
+        more = [
+            *to_documents(unlabelled, abstracts, names),
+            *blanks_to_learn_from(rows, [*train, *held], recipe),
+        ]
+        splits = Splits(
+            with_groups(train), unseen, unlabelled=more, columns={"text_column": names} if names else {}
         )
+        plan = make_plan(recipe, splits)
         with tempfile.TemporaryDirectory() as scratch:
-            self.model_, _, _ = fit(
-                plan, ScoreCache(Path(scratch) if dev else None, Processes(recipe.device))
-            )
+            cache = ScoreCache(Path(scratch) if unseen else None, Processes(recipe.device))
+            self.model_, history, _ = fit(plan, cache)
+        self.history_, manifest = vars(history), self.model_.manifest
         if not any(isinstance(value, str) for value in values.values()):
-            self.model_.manifest.classes = [values[label] for label in plan.target.labels]
+            manifest.classes = [values[label] for label in plan.target.labels]
+        if indicator is not None:
+            manifest.indicator = [label_name(column) for column in indicator]
+        if manifest.several_labels:
+            manifest.columns["label_separator"] = LISTS
         return self
 
     @property
     def classes_(self) -> np.ndarray:
-        """The labels, sorted: the columns of `predict_proba`."""
         return np.sort(self._classes())
 
     def predict(self, texts: Texts) -> Any:
-        """An array with a label for each text (None for an empty one); for abstracts, a list of arrays."""
-        probabilities = self.predict_proba(texts)
-        if isinstance(probabilities, list):
-            return [self.classes_[rows.argmax(1)] for rows in probabilities]
-        labels, empty = self.classes_[probabilities.argmax(1)], np.isnan(probabilities[:, 0])
-        return np.where(empty, np.array(None), labels) if empty.any() else labels
+        """An array with a label for each text, and None for one that is empty or unreadable.
+
+        With several labels, a list for each text; or a matrix of 0 and 1, if `fit` was given one.
+        For abstracts, an array for each.
+        """
+        model, predictions = self._model(), list(self._model().predict(self._documents(texts)))
+        manifest, classes = model.manifest, self._classes()
+        if manifest.indicator:
+            return np.array([[name in p.labels for name in manifest.indicator] for p in predictions], int)
+        value_of = dict(zip(manifest.labels, classes.tolist(), strict=True))
+        values = [[value_of.get(label or "") for label in p.labels] for p in predictions]
+
+        def as_array(labels: list[Any]) -> np.ndarray:
+            return np.array(labels, object if None in labels else classes.dtype)
+
+        if manifest.several_labels:
+            return values
+        return (
+            list(map(as_array, values))
+            if manifest.abstracts
+            else as_array([next(iter(v), None) for v in values])
+        )
 
     def predict_proba(self, texts: Texts) -> Any:
-        """[texts, classes], with NaN for an empty text; for abstracts, a list of [sentences, classes]."""
-        model = self._model()
-        documents = list(to_documents(texts, model.manifest.abstracts))
-        probabilities = model.probabilities(documents)[:, np.argsort(self._classes())]
+        """[texts, classes], with NaN for an empty or unreadable text; for abstracts, a list of arrays."""
+        model, documents = self._model(), self._documents(texts)
+        probabilities, _, notes = model.answers(documents)
+        probabilities[notes == UNREADABLE] = np.nan
+        if (
+            names := model.manifest.indicator
+        ):  # in the order of the matrix; a column of zeros was never learnt
+            by_name = dict(zip(model.manifest.labels, probabilities.T, strict=True))
+            probabilities = np.stack([by_name.get(name, 0 * probabilities[:, 0]) for name in names], 1)
+        else:
+            probabilities = probabilities[:, np.argsort(self._classes())]
         counts = np.array([len(document.segments) for document in documents], int)
         if model.manifest.abstracts:
             return np.split(probabilities, offsets(counts)[1:])[:-1]
@@ -115,19 +225,47 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return rows
 
     def label(self, texts: Texts) -> list[dict[str, Any]]:
-        """The records that `medcls predict` writes: with scores, and for abstracts with the sentences."""
-        model = self._model()
-        return [
-            as_record(prediction)
-            for prediction in model.predict(to_documents(texts, model.manifest.abstracts))
-        ]
+        """The records that `medcls predict` writes: with scores, notes and, for abstracts, the sentences."""
+        return [as_record(prediction) for prediction in self._model().predict(self._documents(texts))]
 
     def score(self, texts: Texts, labels: Iterable[Any], sample_weight: Any = None) -> float:
-        """Accuracy; for abstracts, over the sentences."""
-        model, documents = self._model(), labelled_documents(texts, labels)[0]
-        pairs = (zip(p.document.labels, p.labels, strict=True) for p in model.predict(documents))
-        right = [label_key(true) == label_key(chosen) for pair in pairs for true, chosen in pair if true]
-        return float(np.average(right, weights=sample_weight))
+        """Accuracy: for abstracts over the sentences; with several labels, the share wholly right."""
+        model, manifest = self._model(), self._model().manifest
+        rows = labelled_documents(texts, labels, manifest.abstracts, manifest.text_columns).documents
+        rows = [row for row in _with_weights_and_groups(rows, sample_weight, None) if row.is_labelled]
+        right: list[bool] = []
+        weights: list[float] = []
+        for prediction in model.predict(rows):
+            true, chosen = (
+                [label and label_key(label) for label in own]
+                for own in (prediction.document.labels, prediction.labels)
+            )
+            hits = (
+                [set(true) == set(chosen)]
+                if manifest.several_labels
+                else [t == c for t, c in zip(true, chosen, strict=True) if t]
+            )
+            right += hits
+            weights += [prediction.document.weight] * len(hits)
+        return float(np.average(right, weights=weights))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With `deep`, each of `settings` is there too, as `settings__train__freeze`."""
+        nested = dotted(self.settings or {}, "settings") if deep else ()
+        return super().get_params(deep) | {
+            f"settings__{key.replace('.', '__')}": value for key, value in nested
+        }
+
+    def set_params(self, **params: Any) -> "Classifier":
+        """Also takes `settings__train__freeze=6`, or just `train__freeze=6`."""
+        super().set_params(**{name: value for name, value in params.items() if "__" not in name})
+        for name in (name for name in params if "__" in name):
+            key = name.removeprefix("settings__").replace("__", ".")
+            if key in (*MODEL_KEYS, *(f"train.{own}" for own in TRAIN_KEYS)):  # or the parameter would win
+                setattr(self, key.removeprefix("train."), params[name])
+            else:  # a new dict, since the old one is the caller's
+                self.settings = dict(dotted({**(self.settings or {}), key: params[name]}, "settings"))
+        return self
 
     def save(self, folder: str | Path) -> None:
         """Write the model to a new folder, for `medcls.load` and `medcls predict`."""
@@ -159,6 +297,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise NotFittedError("This Classifier is not trained: call fit, or use medcls.load.")
         return self.model_
 
+    def _documents(self, texts: Texts) -> list[Document]:
+        manifest = self._model().manifest
+        return list(to_documents(texts, manifest.abstracts, manifest.text_columns))
+
     def _classes(self) -> np.ndarray:
         manifest = self._model().manifest
         return np.array(manifest.classes or manifest.labels)
@@ -170,11 +312,31 @@ class Classifier(ClassifierMixin, BaseEstimator):
             given["label_words"] = {label_name(label): words for label, words in self.label_words.items()}
         chosen = {key: value for key, value in given.items() if value is not None}
         recipe = make_recipe({"small_data": True}, self.settings or {}, chosen, name="Classifier")
-        if recipe.model_fields_set & {"data", "out"}:
+        if recipe.out or recipe.data.model_fields_set - {"calibration"}:
             raise MedclsError(
                 "Classifier trains on what `fit` is given; data.* and out belong to medcls.run."
             )
         return recipe
+
+
+def _with_weights_and_groups(
+    rows: list[Document], weights: Iterable[float] | None, groups: Iterable[Any] | None
+) -> list[Document]:
+    """The weights are scaled to a mean of 1, and a row of weight 0 is left out."""
+    if weights is None and groups is None:
+        return rows
+    scaled = np.ones(len(rows)) if weights is None else np.array(list(weights), float)
+    names = [""] * len(rows) if groups is None else [label_name(group) for group in groups]
+    if scaled.shape != (len(rows),) or len(names) != len(rows):
+        raise MedclsError(f"There are {len(rows)} texts; sample_weight and groups need one value for each.")
+    if not (np.isfinite(scaled).all() and scaled.min() >= 0 < scaled.max()):
+        raise MedclsError("sample_weight must be numbers of 0 or more, and not all 0.")
+    scaled /= scaled[scaled > 0].mean()
+    return [
+        replace(row, weight=weight, group=name)
+        for row, weight, name in zip(rows, scaled.tolist(), names, strict=True)
+        if weight
+    ]
 
 
 def load(folder: str | Path, *, device: str = "auto", precision: str = "auto") -> Classifier:

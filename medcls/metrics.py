@@ -1,10 +1,22 @@
-"""How good a model's probabilities are. `truth` holds label indices [n]; `probabilities` is [n, labels]."""
+"""How good a model's probabilities are. `truth` holds label indices [n]; `probabilities` is [n, labels].
 
-from collections.abc import Sequence
+Functions of `has` and `given` take [n, labels] of booleans: the true labels, and the predicted ones.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+HEADLINES = {
+    "micro_f1": "Micro-F1",
+    "accuracy": "Accuracy",
+    "macro_f1": "Macro-F1",
+    "weighted_f1": "Weighted F1",
+    "ece": "Calibration error (ECE)",
+}
+UNEQUAL = 3  # with one class this many times another, accuracy hides what happens to the small one
+FEWEST_TO_MISS = 5
 CALIBRATION_BINS = 15
 DRAWS, TAIL = 2000, 0.025
 WEIGHTS_AT_ONCE = 4_000_000
@@ -23,13 +35,28 @@ def measure(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
     }
 
 
-def per_class(truth: np.ndarray, probabilities: np.ndarray, labels: Sequence[str]) -> dict[str, dict]:
+def f1_scores(has: np.ndarray, given: np.ndarray) -> dict[str, float]:
+    present = (has | given).any(0)
+    scores = _scores(*(counted[:, present].sum(0) for counted in (has & given, has, given)))
+    return {name: float(score) for name, score in scores.items()}
+
+
+def f1_intervals(has: np.ndarray, given: np.ndarray, groups: np.ndarray) -> dict[str, list[float]]:
+    """As `intervals`, for texts with several labels."""
+    present, (_, documents) = (has | given).any(0), np.unique(groups, return_inverse=True)
+    cells = (np.nonzero(counted[:, present]) for counted in (has & given, has, given))
+    tallies = [_tally(np.ones(len(rows)), labels, present.sum(), documents, rows) for rows, labels in cells]
+    random = np.random.default_rng(0)
+    counts = _reweigh(tallies, random)
+    imagined = random.standard_exponential(DRAWS) * max(has.sum(), 1) / (documents.max() + 1)
+    return _around(f1_scores(has, given), _f1_bounds(counts, imagined))
+
+
+def per_class(has: np.ndarray, given: np.ndarray, labels: Sequence[str]) -> dict[str, dict]:
     """Precision, recall, F1 and support of every label, in order. A score with nothing to count is 0."""
     from sklearn.metrics import precision_recall_fscore_support
 
-    columns = precision_recall_fscore_support(
-        truth, probabilities.argmax(axis=1), labels=np.arange(len(labels)), average=None, zero_division=0
-    )
+    columns = precision_recall_fscore_support(has, given, average=None, zero_division=0)
     return {
         label: {
             "precision": float(precision),
@@ -41,6 +68,24 @@ def per_class(truth: np.ndarray, probabilities: np.ndarray, labels: Sequence[str
     }
 
 
+def headline_order(metrics: Mapping[str, Any]) -> list[str]:
+    """The scores that `metrics` holds, the most telling first."""
+    sizes = [scores["support"] for scores in metrics.get("per_class", {}).values() if scores["support"]]
+    first = ["micro_f1"] if "micro_f1" in metrics else []
+    first += ["macro_f1"] if first or (sizes and max(sizes) >= UNEQUAL * min(sizes)) else []
+    return [name for name in dict.fromkeys([*first, *HEADLINES]) if name in metrics]
+
+
+def mostly_missed(classes: Mapping[str, dict]) -> list[tuple[str, int, int]]:
+    """(label, found, support) where recall is under a half, the largest class first."""
+    missed = [
+        (label, round(s["recall"] * s["support"]), s["support"])
+        for label, s in classes.items()
+        if s["recall"] < 0.5
+    ]
+    return sorted((row for row in missed if row[2] >= FEWEST_TO_MISS), key=lambda row: -row[2])
+
+
 def intervals(truth: np.ndarray, probabilities: np.ndarray, groups: np.ndarray) -> dict[str, list[float]]:
     """A 95% interval for each headline score, by a Bayesian bootstrap of whole documents.
 
@@ -48,15 +93,13 @@ def intervals(truth: np.ndarray, probabilities: np.ndarray, groups: np.ndarray) 
     bounds and all right for the upper, so that a set with no error in it still leaves doubt. For accuracy on
     documents of one row, this is Clopper and Pearson's interval.
     """
-    from scipy import sparse
-
     predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
     correct, ones = predicted == truth, np.ones(len(truth))
     _, documents = np.unique(groups, return_inverse=True)
     seen, indices = np.unique([truth, predicted], return_inverse=True)
     true_label, predicted_label = indices.reshape(2, -1)
     tallies = [  # each [labels or bins, documents]
-        sparse.csr_matrix((values, (places, documents)), (size, documents.max() + 1), dtype=np.float32)
+        _tally(values, places, size, documents, slice(None))
         for values, places, size in [
             (correct, true_label, len(seen)),
             (ones, true_label, len(seen)),
@@ -67,15 +110,33 @@ def intervals(truth: np.ndarray, probabilities: np.ndarray, groups: np.ndarray) 
     random = np.random.default_rng(0)
     hits, support, claims, gaps = _reweigh(tallies, random)  # each [labels or bins, draws]
     imagined = random.standard_exponential(DRAWS) * len(truth) / (documents.max() + 1)
-    share = imagined / len(seen)
-    worst, best = (_scores(right, support + share, claims + share) for right in (hits, hits + share))
-    bounds = {name: (np.quantile(worst[name], TAIL), np.quantile(best[name], 1 - TAIL)) for name in worst}
+    bounds = _f1_bounds([hits, support, claims], imagined)
+    bounds = {"accuracy": bounds.pop("micro_f1"), **bounds}  # with one label a row, they are the same
 
     # Noise only ever adds to a calibration error, so its lower bound takes off all that noise could add.
     measured, rows = measure(truth, probabilities), support.sum(0)
     drift = gaps - rows * np.asarray(tallies[-1].sum(1)) / len(truth)
     noise, highest = ((np.abs(bins).sum(0) + imagined) / (rows + imagined) for bins in (drift, gaps))
     bounds["ece"] = measured["ece"] - np.quantile(noise, 1 - TAIL), np.quantile(highest, 1 - TAIL)
+    return _around(measured, bounds)
+
+
+def _tally(values: np.ndarray, places: np.ndarray, size: int, documents: np.ndarray, rows: Any) -> Any:
+    """[size, documents]: the sum of the `values` at each place, which belong to these `rows`."""
+    from scipy import sparse
+
+    return sparse.csr_matrix(
+        (values, (places, documents[rows])), (size, documents.max() + 1), dtype=np.float32
+    )
+
+
+def _f1_bounds(counts: list[np.ndarray], imagined: np.ndarray) -> dict[str, tuple[float, float]]:
+    (hits, support, claims), share = counts, imagined / max(len(counts[0]), 1)
+    worst, best = (_scores(right, support + share, claims + share) for right in (hits, hits + share))
+    return {name: (np.quantile(worst[name], TAIL), np.quantile(best[name], 1 - TAIL)) for name in worst}
+
+
+def _around(measured: dict[str, float], bounds: dict[str, tuple[float, float]]) -> dict[str, list[float]]:
     return {
         name: [float(np.clip(low, 0, measured[name])), float(np.clip(high, measured[name], 1))]
         for name, (low, high) in bounds.items()
@@ -112,9 +173,9 @@ def _reweigh(tallies: list[Any], random: np.random.Generator) -> list[np.ndarray
 def _scores(hits: np.ndarray, support: np.ndarray, claims: np.ndarray) -> dict[str, np.ndarray]:
     f1 = 2 * hits / (support + claims)
     return {
-        "accuracy": hits.sum(0) / support.sum(0),
-        "macro_f1": f1.mean(0),
-        "weighted_f1": np.average(f1, axis=0, weights=support),
+        "micro_f1": 2 * hits.sum(0) / np.maximum((support + claims).sum(0), 1e-9),
+        "macro_f1": f1.sum(0) / max(len(f1), 1),
+        "weighted_f1": (f1 * support).sum(0) / np.maximum(support.sum(0), 1e-9),
     }
 
 

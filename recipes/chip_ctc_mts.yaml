@@ -4,8 +4,10 @@ backbone: ernie-health-chinese
 head: mts
 template: "{text}的类别是{label}"
 max_length: 128
+long_texts: cut
 data:
   name: chip_ctc
+  calibration: 0  # the paper trains on every row, and does not calibrate
 train:
   epochs: 5
   lr: 5e-5

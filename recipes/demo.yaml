@@ -5,3 +5,4 @@ head: mts
 template: "{text}的意图是{label}"
 data:
   name: sample_queries
+  calibration: 0  # that would take two more trainings

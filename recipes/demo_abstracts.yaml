@@ -5,3 +5,4 @@ head: mlm
 template: "{label} {text} {...}"
 data:
   name: sample_abstracts
+  calibration: 0  # that would take two more trainings

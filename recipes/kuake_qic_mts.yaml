@@ -4,8 +4,10 @@ backbone: ernie-health-chinese
 head: mts
 template: "{text}的意图是{label}"  # "The intent of [RAW] is [MASK]", the paper's best; labels are their own words
 max_length: 64
+long_texts: cut
 data:
   name: kuake_qic
+  calibration: 0  # the paper trains on every row, and does not calibrate
 train:
   epochs: 3
   lr: 6e-5

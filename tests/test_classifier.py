@@ -1,3 +1,4 @@
+import doctest
 import json
 import pickle
 import shutil
@@ -9,7 +10,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import medcls
 from medcls import Classifier, MedclsError
@@ -33,7 +34,9 @@ def sentence_model(checkpoint):
 @pytest.mark.parametrize("head", ["mts", "mlm", "linear"])
 def test_each_head_learns_on_each_kind_of_backbone(checkpoint, queries, kind, head):
     texts, labels = queries
-    model = Classifier(checkpoint(kind), head=head, epochs=20, lr=3e-3).fit(texts[:90], labels[:90])
+    model = Classifier(checkpoint(kind), head=head, epochs=20, lr=3e-3, settings={"data.calibration": 0}).fit(
+        texts[:90], labels[:90]
+    )
     assert model.score(texts[90:], labels[90:]) > 0.85
 
 
@@ -74,6 +77,61 @@ def test_codes_start_from_their_examples_and_keep_their_type(checkpoint, tmp_pat
     assert loaded.predict(texts).tolist() == labels  # with no training to speak of
 
 
+def test_an_mlm_head_is_used_only_if_it_can_fill_in_words(checkpoint, queries, tmp_path, caplog):
+    from safetensors.numpy import load_file, save_file
+
+    from medcls.models.backbones import load_backbone
+
+    trained = shutil.copytree(checkpoint("bert"), tmp_path / "trained")
+    weights = load_file(trained / "model.safetensors")
+    used = load_backbone(str(trained)).tokenizer.encode("".join(queries[0])).ids
+    weights["cls.predictions.bias"][used] += 20  # it knows at least which words occur
+    save_file(weights, trained / "model.safetensors")
+    for backbone, transform in ((trained, "mlm"), (checkpoint("bert"), None)):
+        model = Classifier(backbone, settings={"train.max_steps": 1, "data.calibration": 0}).fit(*queries)
+        assert model.model_.manifest.network["transform"] == transform
+        assert ("cannot fill in masked words" in caplog.text) == (transform is None)
+
+
+@pytest.mark.parametrize("head", ["mts", "tfidf"])
+def test_sample_weights_settle_a_disagreement(checkpoint, head):
+    texts, labels = ["头痛", "头痛", "发热", "咳嗽"] * 4, ["甲", "乙", "甲", "乙"] * 4
+    model = Classifier(checkpoint(), head=head, epochs=20, lr=3e-3)
+    for weights, winner in (([9, 1, 1, 1], "甲"), ([1, 9, 1, 1], "乙"), ([0, 1, 1, 1], "乙")):
+        assert model.fit(texts, labels, weights * 4).predict(["头痛"]).tolist() == [winner]
+    with pytest.raises(MedclsError, match="one value for each"):
+        model.fit(texts, labels, [1])
+
+
+def test_nested_settings_can_be_searched(checkpoint, queries):
+    given = {"data.calibration": 0}
+    grid = {"settings__train__lr": [1e-12, 3e-3], "settings__train__warmup": [0]}
+    search = GridSearchCV(Classifier(checkpoint(), epochs=10, lr=1e-12, settings=given), grid, cv=2).fit(
+        *queries
+    )
+    best = search.best_estimator_
+    assert (best.lr, best.get_params()["settings__train__warmup"], given) == (
+        3e-3,
+        0,
+        {"data.calibration": 0},
+    )
+    assert len(best.history_["losses"]) == 80 and best.history_["losses"][-1] < best.history_["losses"][0]
+    with pytest.raises(MedclsError, match=r"Did you mean train\.freeze"):
+        best.set_params(settings__train__freez=1)
+
+
+def test_help_explains_every_parameter_and_its_example_runs():
+    assert all(f"\n    {name} : " in Classifier.__doc__ for name in Classifier().get_params())
+    (example,) = doctest.DocTestFinder().find(Classifier, globs={"Classifier": Classifier})[:1]
+    assert tuple(doctest.DocTestRunner().run(example)) == (0, 2)
+
+
+def test_rows_without_a_label_or_a_text_do_not_stop_fit(queries):
+    texts, labels = queries
+    model = Classifier(head="tfidf").fit([*texts, "头痛", None], [*labels, np.nan, labels[0]])
+    assert model.classes_.tolist() == sorted(set(labels))
+
+
 def test_english_text_gets_an_english_template(checkpoint):
     model = Classifier(checkpoint("bert"), epochs=1).fit(["chest pain", "a rash"], ["heart", "skin"])
     assert model.model_.manifest.prompt.template.isascii()
@@ -110,10 +168,9 @@ def test_empty_texts_get_no_label_and_shift_nothing(fitted):
     ("texts", "labels", "message"),
     [
         ("头痛", "甲乙", "one string"),
-        (pd.DataFrame({"a": ["头"], "b": ["痛"]}), ["甲"], "one column"),
+        ({"a": ["头"], "b": ["痛"]}, ["甲"], "one column"),
         (["头", "痛"], ["甲"], "2 texts and 1 labels"),
-        (["头", ""], ["甲", "乙"], r"texts\[1\]"),
-        (["头", "痛"], ["甲", None], r"texts\[1\]"),
+        (["头", "痛"], [None, None], "No text has a label"),
         (["头", 5], ["甲", "乙"], "not a string"),
         (["두통이 있어요", "기침"], ["甲", "乙"], "outside the backbone's vocabulary"),
         (["头", "痛"], ["甲", "甲"], "two classes"),

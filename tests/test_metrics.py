@@ -32,14 +32,14 @@ def test_calibration_error(confidence, truth, expected):
 
 @pytest.mark.filterwarnings("error")
 def test_per_class_covers_every_label():
-    scores = per_class(TRUTH, PROBABILITIES, ["病情诊断", "b", "c", "d"])
+    scores = per_class(np.eye(4)[TRUTH], PROBABILITIES, ["病情诊断", "b", "c", "d"])
     assert list(scores) == ["病情诊断", "b", "c", "d"]
     assert scores["病情诊断"] == pytest.approx({"precision": 1, "recall": 2 / 3, "f1": 0.8, "support": 3})
     assert scores["c"] == scores["d"] == {"precision": 0, "recall": 0, "f1": 0, "support": 0}
 
 
 def test_scores_survive_json():
-    scores = [measure(TRUTH, PROBABILITIES), per_class(TRUTH, PROBABILITIES, list("abcd"))]
+    scores = [measure(TRUTH, PROBABILITIES), per_class(np.eye(4)[TRUTH], PROBABILITIES, list("abcd"))]
     assert json.loads(json.dumps(scores)) == scores
 
 

@@ -32,7 +32,7 @@ def with_groups(documents: Sequence[Document]) -> list[Document]:
     for index, document in enumerate(documents):
         if document.group:
             groups.join(first.setdefault(document.group, index), index)
-    numbers = groups.join_copies(documents)
+    numbers = groups.join_copies(documents, all_copies=not first)
     # No patient has such a name, so it cannot be mistaken for a given group.
     return [replace(d, group=f"linked to {number}") for d, number in zip(documents, numbers, strict=True)]
 
@@ -64,11 +64,15 @@ class _Groups:
             label: max(MOST_OF_LABEL * total, min(FEW_ROWS, total / 2)) for label, total in totals.items()
         }
 
-    def join_copies(self, documents: Sequence[Document]) -> np.ndarray:
-        """Join all copies, then the near-copies that there is room for. Gives each row's group."""
+    def join_copies(self, documents: Sequence[Document], all_copies: bool = True) -> np.ndarray:
+        """Join the copies, then the near-copies that there is room for. Gives each row's group.
+
+        Among patients, a stock phrase such as "follow-up" would link them all, so there copies need room too.
+        """
         same, near = find_copies(documents)
         for index, first in enumerate(same.tolist()):
-            self.join(first, index)
+            if all_copies or self._have_room(self._find(first), self._find(index)):
+                self.join(first, index)
         for one, other in near.tolist():
             if self._have_room(self._find(one), self._find(other)):
                 self.join(one, other)

@@ -1,31 +1,135 @@
-"""Documents from what a program holds: lists, arrays, pandas Series, generators."""
+"""Documents from what a program holds: lists, arrays, pandas columns and tables, generators."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from medcls.data.abstracts import split_abstract
-from medcls.data.document import Document
+from medcls.data.document import Document, join_fields
+from medcls.data.fields import fit_fields
 from medcls.data.records import clean_text
 from medcls.data.streams import MAX_RECORD, too_long
 from medcls.errors import MedclsError
 
+log = logging.getLogger(__name__)
 
-def to_documents(texts: Iterable[Any], abstracts: bool) -> Iterator[Document]:
-    """With `abstracts`, a string is split into sentences, and a list is taken as its sentences."""
-    for index, text in enumerate(_column(texts, "texts")):
-        origin = f"texts[{index}]"
+
+class Labelled(NamedTuple):
+    documents: list[Document]  # one for each text given, labelled or not
+    values: dict[str, Any]  # the caller's own value for each label's name
+    indicator: list[Any] | None  # the labels of its columns, if they came as a matrix of 0 and 1
+
+
+def to_documents(
+    texts: Iterable[Any],
+    abstracts: bool,
+    columns: Sequence[str] | None = (),
+    titles: Sequence[str | None] = (),
+) -> Iterator[Document]:
+    """With `abstracts`, a string is split into sentences, and a list is taken as its sentences.
+
+    Otherwise a mapping, a list or a table's row holds several texts. They are fitted to a model's `columns`,
+    or with None are kept as they come.
+    """
+    for index, text in enumerate(_rows(texts, "texts")):
+        origin, title = f"texts[{index}]", clean_text(titles[index] or "") if titles else ""
         headings: tuple[str, ...] = ()
+        fields = {}
         if _is_missing(text):
             segments: tuple[str, ...] = ()
         elif abstracts and _is_list(text):
             segments = tuple(_string(item, f"{origin}[{number}]") for number, item in enumerate(text))
+        elif not abstracts and (isinstance(text, Mapping) or _is_list(text)):
+            segments = join_fields(fields := _fields(text, origin))
+            if columns is not None and not columns:
+                raise MedclsError(
+                    f"{origin} is a {type(text).__name__}, not a string. This model reads one column."
+                )
         else:
             text = _string(text, origin)
             segments, headings = split_abstract(text) if abstracts else ((text,), ())
-        yield Document(str(index + 1), segments, is_abstract=abstracts, headings=headings, origin=origin)
+        fields = fields if len(fields) > 1 else {}
+        document = Document(
+            str(index + 1), segments, (), abstracts, title, headings, origin=origin, fields=fields
+        )
+        yield fit_fields(document, columns, by_position=_is_list(text)) if columns else document
+
+
+def labelled_documents(
+    texts: Iterable[Any],
+    labels: Iterable[Any],
+    abstracts: bool | None = None,
+    columns: Sequence[str] | None = None,
+) -> Labelled:
+    """A list of labels is one a sentence where the text is a list too, and otherwise all the text's."""
+    names = list(getattr(labels, "columns", ()))
+    texts, labels = list(_rows(texts, "texts")), list(_rows(labels, "labels"))
+    if len(texts) != len(labels) or not texts:
+        raise MedclsError(
+            f"There are {len(texts)} texts and {len(labels)} labels; each text needs one label."
+        )
+    labels = [list(row.values()) if names and isinstance(row, Mapping) else row for row in labels]
+    listed = [
+        index for index, label in enumerate(labels) if _is_list(label) or isinstance(label, set | frozenset)
+    ]
+    if abstracts is None:
+        abstracts = bool(listed) and _is_list(texts[listed[0]])
+    indicator = None
+    if not abstracts and len(listed) == len(labels) and _is_indicator(labels):
+        indicator = names or list(range(len(labels[0])))
+        labels = [list(compress(indicator, row)) for row in labels]
+
+    documents = list(to_documents(texts, abstracts, columns))
+    values: dict[str, Any] = {}
+    if columns is None:  # every text is to have the columns of the first
+        columns = next((list(document.fields) for document in documents if document.fields), [])
+        documents = [fit_fields(document, columns) for document in documents]
+    for index, (document, label) in enumerate(zip(documents, labels, strict=True)):
+        if _is_missing(label) or not document.segments:
+            continue
+        given = list(label) if _is_list(label) or isinstance(label, set | frozenset) else [label]
+        if abstracts and len(given) != len(document.segments):
+            raise MedclsError(
+                f"{document.origin} has {len(document.segments)} sentences and {len(given)} labels. "
+                "Give an abstract as a list of sentences with a label for each."
+            )
+        own = tuple(None if _is_missing(value) else label_name(value) for value in given)
+        values |= {name: _plain(value) for name, value in zip(own, given, strict=True) if name}
+        several = bool(listed) and not abstracts
+        own = tuple(sorted(set(filter(None, own)))) if several else own
+        documents[index] = replace(document, labels=own, several_labels=several)
+    if empty := sum(not document.segments for document in documents):
+        log.warning("%d of the texts are empty, and are left out.", empty)
+    return Labelled(documents, values, indicator)
+
+
+def label_name(label: Any) -> str:
+    value = _plain(label)  # 1.0 is the class 1: pandas makes floats of a column that had a gap
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def _is_indicator(rows: Sequence[Any]) -> bool:
+    """scikit-learn's form for several labels. As lists of the labels 0 and 1, every row would be [0, 1]."""
+    if not all(_is_list(row) and len(row) == len(rows[0]) > 1 for row in rows):
+        return False
+    return all(
+        isinstance(value := _plain(cell), int | float) and value in (0, 1) for row in rows for cell in row
+    )
+
+
+def _fields(text: Any, origin: str) -> dict[str, str]:
+    named = (
+        text.items()
+        if isinstance(text, Mapping)
+        else ((f"text{at}", item) for at, item in enumerate(text, 1))
+    )
+    return {
+        str(name): "" if _is_missing(item) else _string(item, f"{origin}[{name!r}]") for name, item in named
+    }
 
 
 def _string(value: Any, origin: str) -> str:
@@ -36,49 +140,23 @@ def _string(value: Any, origin: str) -> str:
     return clean_text(value)
 
 
-def labelled_documents(texts: Iterable[Any], labels: Iterable[Any]) -> tuple[list[Document], dict[str, Any]]:
-    """The documents, and the caller's own value for each label's name."""
-    texts, labels = list(_column(texts, "texts")), list(_column(labels, "labels"))
-    if len(texts) != len(labels) or not texts:
-        raise MedclsError(
-            f"There are {len(texts)} texts and {len(labels)} labels; each text needs one label."
-        )
-    abstracts, documents = _is_list(labels[0]), []
-    values: dict[str, Any] = {}
-    for document, label in zip(to_documents(texts, abstracts), labels, strict=True):
-        given = list(label) if _is_list(label) else [label]
-        if not document.segments or any(map(_is_missing, given)):
-            raise MedclsError(f"{document.origin} or its label is empty. Fill it in, or leave the row out.")
-        if len(given) != len(document.segments):
-            raise MedclsError(
-                f"{document.origin} has {len(document.segments)} sentences and {len(given)} labels. "
-                "Give a text one label, or an abstract as a list of sentences with a label for each."
-            )
-        names = tuple(map(label_name, given))
-        values |= {name: _plain(value) for name, value in zip(names, given, strict=True)}
-        documents.append(replace(document, labels=names))
-    return documents, values
-
-
-def label_name(label: Any) -> str:
-    value = _plain(label)  # 1.0 is the class 1: pandas makes floats of a column that had a gap
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-
-
 def _plain(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     return value if isinstance(value, int | float) else str(value)
 
 
-def _column(values: Any, name: str) -> Iterable[Any]:
+def _rows(values: Any, name: str) -> Iterable[Any]:
     if isinstance(values, str | bytes):
         raise MedclsError(f"{name} is one string. Put it in a list: [...].")
     shape = getattr(values, "shape", None)
     if shape and shape[1:] == (1,):
         return np.asarray(values).ravel()
-    # Iterating a DataFrame or a dict would give its keys, and a set has no order to match the results to.
-    is_table = isinstance(values, Mapping) or (shape and len(shape) > 1 and hasattr(values, "columns"))
-    if is_table or shape == () or isinstance(values, set | frozenset) or not isinstance(values, Iterable):
+    if shape and len(shape) > 1 and hasattr(values, "columns"):  # iterating a DataFrame would give its names
+        return (dict(zip(values.columns, row, strict=True)) for row in np.asarray(values, object))
+    if hasattr(values, "toarray"):  # a sparse matrix of labels
+        return values.toarray()
+    # A dict would give its keys, and a set has no order to match the results to.
+    if shape == () or isinstance(values, Mapping | set | frozenset) or not isinstance(values, Iterable):
         raise MedclsError(f"{name} is a {type(values).__name__}. Give a list, or one column: table['name'].")
     return values
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from medcls.data import Document, ReadOptions
 from medcls.data.options import DEFAULTS
+from medcls.data.seen import Seen
 from medcls.errors import MedclsError
 from medcls.export.agreement import Agreement
-from medcls.export.texts import divide, read_texts, run_predictions
+from medcls.export.texts import divide, read_texts, run_texts
 from medcls.families import family
 from medcls.families.saved import load_model, model_folder
 from medcls.files import atomic, user_path
 from medcls.inference import Manifest, Model
-from medcls.inference.manifest import EXPORT_VERSION
 from medcls.inference.model import check_vacant
 from medcls.inference.prompting import TOKENIZER_FILE
 from medcls.progress import progress
@@ -29,13 +29,13 @@ def export_model(
 ) -> Agreement:
     """Write a run folder or saved model to the new folder `out`, for "onnx" or "paddle".
 
-    `texts` is a file of real texts, read with `options`; by default, the run's `predictions.jsonl`.
+    `texts` is a file of real texts, read with `options`; by default, a sample of the run's training texts.
     """
     model, out = user_path(model), user_path(out)
     manifest = Manifest.read(model_folder(model))
     _check_request(model, manifest, format, int8)
     check_vacant(out)
-    file = run_predictions(model) if texts is None else user_path(texts)
+    file = run_texts(model) if texts is None else user_path(texts)
     documents = read_texts(file, options, manifest, int8)
     with progress("Exporting", 2) as report, atomic(out) as scratch:
         scratch.mkdir()
@@ -80,6 +80,9 @@ def _write(source: Model, folder: Path, format: str, int8: bool, documents: list
     else:
         write_onnx(network, folder)
     (folder / TOKENIZER_FILE).write_text(network.prompter.tokenizer.to_str(), encoding="utf-8")
-    marks = {"format_version": EXPORT_VERSION, "export": "onnx-int8" if int8 else format}
-    source.manifest.model_copy(update=marks).write(folder)
+    manifest = source.manifest.model_copy(update={"export": "onnx-int8" if int8 else format})
+    # The texts that set the int8 ranges have had a part in the export, so `evaluate` leaves them out.
+    Model(manifest, network, None if source.seen is None else source.seen | Seen.of_texts(calibration)).seal(
+        folder
+    )
     return unseen

@@ -23,7 +23,8 @@ class OnnxOps(Ops):
         self.node, self.width = graph, width
 
     def look_up(self, tables: paddle.nn.Layer, tokens: str, positions: str) -> tuple[str, str]:
-        places = tables.position_embeddings.weight.numpy() + tables.token_type_embeddings.weight.numpy()[:1]
+        types = tables.token_type_embeddings.weight.numpy()[:, None]
+        places = np.concatenate(types + tables.position_embeddings.weight.numpy())  # [types × places, width]
         return self.take(tables.word_embeddings.weight.numpy(), tokens), self.take(places, positions)
 
     def take(self, x: Any, rows: Any) -> str:

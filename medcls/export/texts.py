@@ -7,6 +7,7 @@ from pathlib import Path
 
 from medcls.data import Document, ReadOptions, read
 from medcls.errors import MedclsError
+from medcls.families.saved import SAMPLE_FILE
 from medcls.inference import Manifest
 from medcls.prompts.encoding import Prompter, Prompts
 
@@ -16,14 +17,13 @@ CALIBRATION_SHARE = 4  # one document in this many
 FEWEST_FOR_INT8 = 8
 
 
-def run_predictions(model: Path) -> Path:
-    """The held-out texts that a run left beside its model."""
+def run_texts(model: Path) -> Path:
+    """The training texts that a run left beside its model. An older run left only those that it scored."""
     run = model.parent if model.name == "model" and (model.parent / "run.json").is_file() else model
-    if not (path := run / "predictions.jsonl").is_file():
-        raise MedclsError(
-            f"{model} has no predictions.jsonl to check the export on. Give real texts with --texts."
-        )
-    return path
+    for path in (run / SAMPLE_FILE, run / "predictions.jsonl"):
+        if path.is_file():
+            return path
+    raise MedclsError(f"{model} has no {SAMPLE_FILE} to check the export on. Give real texts with --texts.")
 
 
 def read_texts(path: Path, options: ReadOptions, manifest: Manifest, int8: bool) -> list[Document]:

@@ -13,6 +13,8 @@ def defaults(plan: Plan) -> dict[str, Any]:
     """Its authors' settings."""
     if not plan.target.abstracts:
         raise MedclsError(f"head=hsln is for abstracts, and the training data holds {plan.target.unit}.")
+    if any(document.weight != 1 for document in plan.splits.train):
+        raise MedclsError("head=hsln takes no sample_weight.")
     return {
         "train.lr": 0.003,
         "train.schedule": "exponential",

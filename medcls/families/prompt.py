@@ -28,15 +28,22 @@ def defaults(plan: Plan) -> dict[str, Any]:
             raise MedclsError(f"{key} is {asked}, but with {backbone.name} it can be at most {most}.")
     template = "{text}" if recipe.head == "linear" else TEMPLATES[plan.splits.language]
     template = JOINT_TEMPLATE if abstracts else template
-    joint = Template.parse(recipe.template or template, needs_slot=False).joint
+    joint = Template.parse(
+        recipe.template or template, needs_slot=False, columns=plan.splits.text_columns
+    ).joint
     if recipe.train.drop_sentences and not joint:
         raise MedclsError("train.drop_sentences needs a joint template, one that ends in {...}.")
+    if recipe.long_texts == "windows" and (abstracts or joint):
+        raise MedclsError(
+            "long_texts=windows is for whole texts. Every sentence of an abstract is read anyway."
+        )
     chosen: dict[str, Any] = {
         "backbone": backbone.name,
         "layers": layers,
         "head": "mts" if backbone.family == "electra" and "mlm.bias" not in backbone.weights else "mlm",
         "template": template,
-        "max_length": config.max_positions,  # padding costs nothing, so no text is cut sooner than it must be
+        "max_length": config.max_positions,
+        "long_texts": "cut" if abstracts or joint else "windows",
         "transitions": 1.0 if joint and abstracts else 0.0,
         "train.batch_size": 4 if joint and abstracts else 16,
         # Narrower models want higher rates: 5e-5 for BERT base, 2e-4 for MiniLM.

@@ -2,12 +2,17 @@
 
 from pathlib import Path
 
+from medcls.data.seen import Seen
 from medcls.errors import MedclsError
 from medcls.families import family
 from medcls.files import checksum
 from medcls.inference import Manifest, Model
 from medcls.inference.manifest import FILE_NAME
+from medcls.inference.model import SEEN_FILE
 from medcls.recipe import HEADS
+
+SAMPLE_FILE = "sample.jsonl"  # of the training texts, in a run folder
+GROUPS_FILE = "groups.npy"  # beside the model and not in it, since a record number can be guessed
 
 
 def model_folder(path: Path) -> Path:
@@ -33,4 +38,19 @@ def load_model(path: Path, device: str = "auto", precision: str = "auto") -> Mod
     manifest = Manifest.read(folder := model_folder(path))
     if manifest.kind not in HEADS.values():
         raise MedclsError(f"{folder} holds a kind of model that this medcls lacks. Upgrade medcls.")
-    return Model(manifest, family(manifest.kind).load(folder, manifest, device, precision))
+    manifest.verify(folder)
+    seen = Seen.load(folder / SEEN_FILE) if SEEN_FILE in manifest.checksums else None
+    return Model(manifest, family(manifest.kind).load(folder, manifest, device, precision), seen)
+
+
+def read_seen(path: Path, *, with_groups: bool = True) -> Seen | None:
+    """What a model was trained on, with the patients where its run folder is at hand."""
+    folder = model_folder(path)
+    if not (folder / SEEN_FILE).is_file():
+        return None
+    seen, groups = Seen.load(folder / SEEN_FILE), folder.resolve().with_name(GROUPS_FILE)
+    return (
+        seen | Seen.load(groups)
+        if with_groups and folder.resolve().name == "model" and groups.is_file()
+        else seen
+    )

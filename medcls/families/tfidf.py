@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from medcls.data import Document, take_fraction
-from medcls.data.folds import split_folds
+from medcls.data.folds import segment_owners, split_folds
 from medcls.errors import MedclsError
 from medcls.families import Family
 from medcls.inference import Manifest, Model, Scorer
@@ -49,17 +49,18 @@ def fit_tfidf(documents: Sequence[Document], target: Target, seed: int) -> Model
             "TF-IDF learns from a sample: %s of %s records.", f"{len(sample):,}", f"{len(documents):,}"
         )
     truth = target.truth(sample)
-    if not (truth >= 0).any():
+    if not (known := target.known(truth)).any():
         raise MedclsError("TF-IDF has no labelled text to learn from.")
     scores = np.full((len(truth), len(target.labels)), np.nan)
     for rows, fold_scores in _score_folds(sample, target, seed):
         scores[rows] = fold_scores
-        if (scored := (truth >= 0) & ~np.isnan(scores[:, 0])).sum() >= CALIBRATION_ROWS:
+        if (scored := known & ~np.isnan(scores[:, 0])).sum() >= CALIBRATION_ROWS:
             break
-    present, targets = np.unique(truth[scored], return_inverse=True)
-    calibration = target.calibrate(scores[scored][:, present], targets)
-    manifest = Manifest.of("tfidf", target, **calibration._asdict())
-    return Model(manifest, _fit(sample, target, seed, NEVER))
+    scores[:, ~target.indicator(truth).any(0)] = NEVER
+    scorer = _fit(sample, target, seed, NEVER)
+    network = {"views": [view.name for view in scorer.features.views]}
+    calibration = target.calibrate(scores[scored], truth[scored])
+    return Model(Manifest.of("tfidf", target, network=network, **calibration._asdict()), scorer)
 
 
 def out_of_fold_scores(documents: Sequence[Document], target: Target, seed: int) -> np.ndarray:
@@ -75,7 +76,7 @@ def _score_folds(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each fold: its segments' places among all the segments, and their scores."""
     for rest, held, rows in split_folds(documents, FOLDS, seed):
-        if any(label is not None for document in rest for label in document.labels):
+        if any(document.is_labelled for document in rest):
             yield rows, _fit(_sample(rest, seed), target, seed, NO).scores(held).values
         else:
             yield rows, np.zeros((len(rows), len(target.labels)))
@@ -93,21 +94,20 @@ def _fit(documents: Sequence[Document], target: Target, seed: int, absent: float
     features, vectors = Features.fit(
         documents, target.abstracts, min(MAX_TERMS, MAX_WEIGHTS // len(target.labels))
     )
-    truth = target.truth(documents)
-    known = truth >= 0
-    present, counts = np.unique(truth[known], return_counts=True)
-    weight = np.zeros((vectors.shape[1], len(target.labels)), np.float32)
-    bias = np.full(len(target.labels), absent, np.float32)
-    if len(present) == 1:
-        bias[present] = 1
-    else:
+    known = target.known(truth := target.truth(documents))
+    vectors, has = vectors[known].astype(np.float64), target.indicator(truth[known])
+    weights = np.array([document.weight for document in documents])[segment_owners(documents)[known]]
+    counts = has.sum(0)
+    weight = np.zeros((vectors.shape[1], len(counts)), np.float32)
+    bias = np.where(counts, 1, absent).astype(np.float32)
+    for label in np.flatnonzero((counts > 0) & (counts < len(has))):  # each against all the rest
         # Halfway to balanced classes: rare labels gain, and accuracy loses little.
-        emphasis = dict(zip(present, np.sqrt(counts.mean() / counts), strict=True))
+        emphasis = {True: np.sqrt(counts[counts > 0].mean() / counts[label])}
+        if target.exclusive and np.count_nonzero(counts) == 2:
+            emphasis[False] = np.sqrt(len(has) / 2 / (len(has) - counts[label]))
         svm = LinearSVC(class_weight=emphasis, dual=True, tol=0.1, max_iter=100, random_state=seed % 2**32)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # the passes are capped on purpose
-            warnings.filterwarnings("ignore", "The number of unique classes")  # a guess that y is continuous
-            svm.fit(vectors[known], truth[known])
-        sides = np.array([-1, 1]) if len(present) == 2 else 1  # two labels share one margin
-        weight[:, present], bias[present] = sides * svm.coef_.T, sides * svm.intercept_
+            svm.fit(vectors, has[:, label], sample_weight=weights)
+        weight[:, label], bias[label] = svm.coef_[0], svm.intercept_[0]
     return TfidfScorer(features, SCALE * weight, SCALE * bias)

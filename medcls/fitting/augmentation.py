@@ -3,24 +3,35 @@
 import random
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 from medcls.data import Document
+from medcls.data.document import join_fields
 
 PIECE = re.compile(r"[A-Za-z0-9]+\s*|.", re.DOTALL)  # a word, or one Chinese character
 
 
 def spliced(documents: Sequence[Document], count: int, seed: int) -> list[Document]:
     """New texts, each the start of one and the end of another: they show where a teacher changes its mind."""
-    draw, abstracts = random.Random(seed), documents[0].is_abstract
+    draw = random.Random(seed)
+
+    def splice(start: Sequence[str], end: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+        return start[: draw.randint(1, len(start))], end[draw.randrange(len(end)) :]
+
+    def splice_texts(one: str, other: str) -> str:
+        return _join(*splice(PIECE.findall(one), PIECE.findall(other))) if one and other else one
+
     made = []
     for _ in range(count):
-        start, end = (
-            d.segments if abstracts else PIECE.findall(d.segments[0]) for d in draw.choices(documents, k=2)
-        )
-        head, tail = start[: draw.randint(1, len(start))], end[draw.randrange(len(end)) :]
-        made.append(
-            Document("", (*head, *tail) if abstracts else (_join(head, tail),), is_abstract=abstracts)
-        )
+        one, other = draw.choices(documents, k=2)
+        if one.is_abstract:
+            made.append(Document("", tuple(chain(*splice(one.segments, other.segments))), is_abstract=True))
+        elif fields := {
+            name: splice_texts(text, other.fields.get(name, "")) for name, text in one.fields.items()
+        }:
+            made.append(Document("", join_fields(fields), fields=fields))
+        else:
+            made.append(Document("", (splice_texts(one.segments[0], other.segments[0]),)))
     return made
 
 

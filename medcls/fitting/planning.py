@@ -3,6 +3,7 @@
 import logging
 import math
 import random
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from medcls.data.labels import label_key
 from medcls.errors import MedclsError
 from medcls.families import family_of
 from medcls.families.saved import model_folder
+from medcls.fitting.validation import with_calibration
 from medcls.inference import Manifest
 from medcls.models.backbones import load_backbone
 from medcls.recipe import LABEL_MAPS, Recipe, TeachingSettings, make_recipe
@@ -21,12 +23,12 @@ logger = logging.getLogger(__name__)
 
 BACKBONES = {"zh": "ernie-health-chinese", "en": "microsoft/BiomedNLP-BiomedBERT-base-uncased-abstract"}
 BACKBONE_KEYS = (
-    *("backbone", "layers", "template", "label_words", "prior_correction", "transitions"),
+    *("backbone", "layers", "template", "long_texts", "label_words", "prior_correction", "transitions"),
     *("freeze", "drop_sentences", "loose_headings"),
 )
 FEWEST_STEPS = 100  # a small data set gets more epochs, up to MOST_EPOCHS
 FEWEST_EPOCHS, MOST_EPOCHS = 3, 20
-SPLICED_TEXTS, MOST_SPLICES = 2400, 8  # for a small set: in all, and for each labelled text
+MOST_BLANKS = 2000  # every fold trains on them, so a sheet's thousands would take hours
 
 
 def make_plan(recipe: Recipe, splits: Splits) -> Plan:
@@ -35,6 +37,8 @@ def make_plan(recipe: Recipe, splits: Splits) -> Plan:
     plan = Plan(recipe, target, replace(splits, unlabelled=_usable_unlabelled(splits, recipe)))
     _check_against_data(plan)
     _check_teachers(plan)
+    if family.trains_in_steps:  # the others calibrate themselves, on folds that cost them little
+        plan = replace(plan, splits=with_calibration(plan.splits, recipe))
     given = recipe.model_dump(exclude_none=True, exclude_unset=True)
     if family.has_backbone:
         plan = replace(plan, backbone=load_backbone(recipe.backbone or BACKBONES[splits.language]))
@@ -49,6 +53,27 @@ def make_plan(recipe: Recipe, splits: Splits) -> Plan:
         chosen["train.epochs"] = _epochs(plan, recipe.train.batch_size or chosen["train.batch_size"])
     _check_teaching(plan := replace(plan, recipe=make_recipe(chosen, given)))
     return plan
+
+
+def blanks_to_learn_from(
+    rows: Sequence[Document], labelled: Sequence[Document], recipe: Recipe
+) -> list[Document]:
+    """The rows of a half-labelled table that are to be its unlabelled text."""
+    known = {(), *(document.segments for document in labelled)}
+    blanks = [row for row in rows if not row.is_labelled and row.segments not in known]
+    if blanks and (
+        (recipe.teaching.declined and not recipe.teacher) or not family_of(recipe.head).can_be_student
+    ):
+        logger.info(
+            "The %s rows with no label are not used, as there is no self-training.", f"{len(blanks):,}"
+        )
+        return []
+    if len(blanks) > MOST_BLANKS:
+        logger.info(
+            "Using %s of the rows with no label. For more, name them in data.unlabelled.", f"{MOST_BLANKS:,}"
+        )
+        return random.Random(recipe.seed).sample(blanks, MOST_BLANKS)
+    return blanks
 
 
 def _epochs(plan: Plan, batch_size: int) -> int:
@@ -76,15 +101,10 @@ def _usable_unlabelled(splits: Splits, recipe: Recipe) -> list[Document]:
 
 
 def _teaching_defaults(plan: Plan) -> dict[str, Any]:
-    recipe, unlabelled = plan.recipe, len(plan.splits.unlabelled)
-    declined = "members" in recipe.teaching.model_fields_set and not recipe.teaching.members
-    if recipe.teacher or declined or not (plan.is_small or unlabelled):
+    """Unlabelled text is learnt from by self-training."""
+    if plan.recipe.teacher or plan.recipe.teaching.declined or not plan.splits.unlabelled:
         return {}
-    defaults = {"teaching.members": 1, "teaching.tfidf": 0.3}
-    if plan.is_small:  # it trains in seconds, which leaves time for an ensemble
-        splices = min(MOST_SPLICES, max(0, SPLICED_TEXTS - unlabelled) / len(plan.splits.train))
-        defaults |= {"teaching.members": 2, "teaching.splices": round(splices, 1)}
-    return defaults
+    return {"teaching.members": 1, "teaching.tfidf": 0.3}
 
 
 def _check_against_data(plan: Plan) -> None:
@@ -96,6 +116,14 @@ def _check_against_data(plan: Plan) -> None:
     }.items():
         if used and not target.abstracts:
             raise MedclsError(f"{key} is for abstracts, and the training data holds {target.unit}.")
+    for key, used in {
+        "prior_correction": recipe.prior_correction,
+        "label_shares": len(recipe.label_shares),
+    }.items():
+        if used and not target.exclusive:
+            raise MedclsError(f"{key} is for one label a text, and the training data holds {target.unit}.")
+    if recipe.train.metric not in target.headlines:
+        raise MedclsError(f"For {target.unit}, train.metric is not {recipe.train.metric}: use accuracy.")
     if recipe.label_phrases and target.abstracts:
         raise MedclsError("label_phrases is for single texts, and the training data holds abstracts.")
     if recipe.train.patience and not plan.splits.dev:
@@ -104,7 +132,10 @@ def _check_against_data(plan: Plan) -> None:
 
 def _check_teachers(plan: Plan) -> None:
     for teacher in plan.recipe.teacher:
-        its = Manifest.read(model_folder(teacher)).target
+        its = (manifest := Manifest.read(model_folder(teacher))).target
+        if len(manifest.text_columns) not in (0, len(plan.splits.text_columns)):
+            names = ", ".join(manifest.text_columns)
+            raise MedclsError(f"The teacher {teacher} reads {names}. Name those in data.text_column.")
         if type(its) is not type(plan.target):
             raise MedclsError(
                 f"The teacher {teacher} labels {its.unit}, and the training data holds {plan.target.unit}."

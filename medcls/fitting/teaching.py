@@ -48,7 +48,7 @@ def ask(teacher: Model, documents: Sequence[Document], target: Target) -> Scores
     columns, scores, done = [keys.index(label_key(label)) for label in target.labels], [], 0
     with progress("Teacher's scores", len(documents)) as report:
         for chunk in chunks(documents):
-            scores.append(target.logits(teacher.scores(chunk).values[:, columns], teacher.calibration))
+            scores.append(target.logits(teacher.scores(chunk).values, teacher.calibration)[:, columns])
             report(done := done + len(chunk), "")
     return Scores.of(np.concatenate(scores))
 
@@ -69,7 +69,7 @@ def student_set(
     )
     soft[:end][~target.known(target.truth(labelled))] = 0  # ignored labels stay context
 
-    others = [replace(document, labels=()) for document in texts[labelled_count:]]
+    others = [replace(document, labels=(), several_labels=False) for document in texts[labelled_count:]]
     repeats = max(1, round(len(others) / OTHERS_TO_A_LABELLED / labelled_count))
     logger.info("The student learns from %s texts.", f"{len(texts):,}")
     return TrainingSet([*labelled] * repeats + others, np.concatenate([soft[:end]] * repeats + [soft[end:]]))

@@ -1,6 +1,7 @@
 """Everything about a saved model but its weights and its vocabulary."""
 
 import json
+import zlib
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,13 +9,12 @@ from pydantic import BaseModel, PositiveFloat
 from tokenizers import Tokenizer
 
 from medcls.errors import MedclsError
-from medcls.prompts.encoding import Prompter
+from medcls.prompts.encoding import LongTexts, Prompter
 from medcls.prompts.template import Template
 from medcls.targets import Target, make_target
 from medcls.targets.chain import Transitions
 
-FORMAT_VERSION = 1
-EXPORT_VERSION = 2  # so that a medcls from before exports asks to be upgraded
+FORMAT_VERSION = 3
 FILE_NAME = "manifest.json"
 
 
@@ -22,10 +22,14 @@ class PromptSpec(BaseModel):
     template: str
     max_length: int
     special: dict[str, int]  # the ids of "cls", "sep" and "slot"
+    long_texts: LongTexts = "cut-context"
+    columns: list[str] = []  # the text columns, if there are several
+    second_segment: int = 0  # see `Prompter`
 
     def prompter(self, tokenizer: Tokenizer) -> Prompter:
+        template = Template.parse(self.template, needs_slot=False, columns=self.columns)
         return Prompter(
-            Template.parse(self.template, needs_slot=False), tokenizer, self.special, self.max_length
+            template, tokenizer, self.special, self.max_length, self.long_texts, self.second_segment
         )
 
 
@@ -34,33 +38,61 @@ class Manifest(BaseModel):
     kind: str  # its family
     labels: list[str]
     classes: list[bool | int | float | str] | None = None  # what `fit` was given, where that was not text
+    indicator: list[str] = []  # the label of each column, if `fit` was given a matrix of 0 and 1
     abstracts: bool  # whether it labels the sentences of abstracts, or whole texts
+    several_labels: bool = False
     network: dict[str, Any] = {}  # the sizes that rebuild the network
     prompt: PromptSpec | None = None
-    temperature: PositiveFloat = 1.0
+    temperature: PositiveFloat = 1.0  # this and the next two are the `Calibration`
+    offsets: list[float] | None = None
+    threshold: float = 0.5
     transitions: Transitions | None = None
     recipe: dict[str, Any] = {}  # how it was trained, without the data's paths
-    columns: dict[str, str] = {}  # the training file's "text_column" and "label_column"
+    columns: dict[str, Any] = {}  # how the training file was read: `ReadOptions.familiar`
+    scripts: list[str] = []  # the writing systems that it can read; empty where that is not known
     train_seconds: float = 0.0
     export: Literal["onnx", "onnx-int8", "paddle"] | None = None
+    checksums: dict[str, int] = {}  # the CRC-32 of each other file, by name
 
     @classmethod
     def of(cls, kind: str, target: Target, **fields: Any) -> "Manifest":
-        return cls(kind=kind, labels=target.labels, abstracts=target.abstracts, **fields)
+        return cls(
+            kind=kind,
+            labels=target.labels,
+            abstracts=target.abstracts,
+            several_labels=not target.exclusive,
+            **fields,
+        )
 
     @property
     def target(self) -> Target:
-        return make_target(self.labels, abstracts=self.abstracts)
+        return make_target(self.labels, abstracts=self.abstracts, several_labels=self.several_labels)
+
+    @property
+    def text_columns(self) -> list[str]:
+        """Their names, if the model reads several."""
+        names = self.columns.get("text_column")
+        return names if isinstance(names, list) else []
 
     def write(self, folder: Path) -> None:
-        (folder / FILE_NAME).write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        """Call it last: it vouches for the files that are there."""
+        checksums = {path.name: _crc(path) for path in sorted(folder.iterdir())}
+        sealed = self.model_copy(update={"format_version": FORMAT_VERSION, "checksums": checksums})
+        (folder / FILE_NAME).write_text(sealed.model_dump_json(indent=1), encoding="utf-8")
+
+    def verify(self, folder: Path) -> None:
+        present = {path.name for path in folder.iterdir() if path.is_file()}
+        for name, expected in self.checksums.items():
+            if name not in present or _crc(folder / name) != expected:
+                cause = "its checksum has changed" if name in present else "it is missing"
+                raise MedclsError(f"{folder / name} is damaged: {cause}. Copy the model again.")
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
         path = folder / FILE_NAME
         try:
             fields = json.loads(path.read_bytes())
-            if (version := fields["format_version"]) <= EXPORT_VERSION:
+            if (version := fields["format_version"]) <= FORMAT_VERSION:
                 return cls.model_validate(fields)
         except (ValueError, KeyError, TypeError):
             raise MedclsError(
@@ -69,3 +101,12 @@ class Manifest(BaseModel):
         raise MedclsError(
             f"{folder} has format version {version}, newer than this medcls reads. Upgrade medcls."
         )
+
+
+def _crc(path: Path) -> int:
+    """It finds damage as surely as SHA-256 would, and a model opens sooner."""
+    value = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            value = zlib.crc32(block, value)
+    return value

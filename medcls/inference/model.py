@@ -9,14 +9,18 @@ from typing import Protocol
 import numpy as np
 
 from medcls.data import Document, Prediction
+from medcls.data.document import UNREADABLE
+from medcls.data.seen import Seen
 from medcls.errors import MedclsError
 from medcls.files import atomic
 from medcls.inference.manifest import Manifest
+from medcls.inference.scripts import unreadable
 from medcls.prompts.packing import offsets
 from medcls.targets import Answers, Calibration, Scores
 from medcls.targets.chain import chain_scores
 
 SEGMENTS_AT_FIRST, SEGMENTS_AT_ONCE = 16, 4096
+SEEN_FILE = "seen.npy"
 
 
 class Scorer(Protocol):
@@ -30,6 +34,7 @@ class Scorer(Protocol):
 class Model:
     manifest: Manifest
     scorer: Scorer
+    seen: Seen | None = None  # its training texts, and its teachers'; older models have no such record
 
     @property
     def calibration(self) -> Calibration:
@@ -39,9 +44,21 @@ class Model:
     def calibration(self, fitted: Calibration) -> None:
         self.manifest = self.manifest.model_copy(update=fitted._asdict())
 
+    @property
+    def is_calibrated(self) -> bool:
+        return self.calibration != Calibration()
+
     def scores(self, documents: Sequence[Document]) -> Scores:
         """Before calibration."""
         values, notes = self.scorer.scores(documents)
+        if not np.isfinite(values).all():
+            raise MedclsError(
+                "The model gave a score that is not a number. Copy it again, or use precision fp32."
+            )
+        if scripts := self.manifest.scripts:
+            notes[unreadable([text for document in documents for text in document.segments], scripts)] = (
+                UNREADABLE
+            )
         if chain := self.manifest.transitions:
             values = chain_scores(values, offsets([len(document.segments) for document in documents]), chain)
         return Scores(values, notes)
@@ -63,7 +80,13 @@ class Model:
         with atomic(folder) as scratch:
             scratch.mkdir()
             self.scorer.save(scratch)
-            self.manifest.write(scratch)
+            self.seal(scratch)
+
+    def seal(self, folder: Path) -> None:
+        """Complete a folder that holds a scorer's files."""
+        if self.seen is not None:
+            self.seen.save(folder / SEEN_FILE)
+        self.manifest.write(folder)
 
 
 def check_vacant(folder: Path) -> None:

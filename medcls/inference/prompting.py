@@ -1,6 +1,5 @@
 """Scores every segment through a template: batching, and merging overlapping windows."""
 
-import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,14 +7,12 @@ import numpy as np
 
 from medcls.data import Document
 from medcls.prompts.encoding import Prompter, Prompts
-from medcls.prompts.packing import Batch, by_length, pack
+from medcls.prompts.packing import Batch, by_length, offsets, pack
+from medcls.prompts.windows import pool_windows
 from medcls.targets import Scores
-
-logger = logging.getLogger(__name__)
 
 Backend = Callable[[Batch], np.ndarray]  # → [slots, labels]
 PROMPTS_AT_ONCE = 2048
-MOST_UNKNOWN = 0.3  # with a larger share of [UNK], the text is in a language that the backbone cannot read
 TOKENIZER_FILE = "tokenizer.json"
 
 
@@ -26,7 +23,6 @@ class PromptScorer:
     label_count: int
     batch_tokens: int
     threads = 1  # how many batches may be scored at once
-    warned = False  # once is enough: a server scores hundreds of batches a second
 
     def score_batch(self, batch: Batch) -> np.ndarray:
         """[slots, labels]"""
@@ -34,9 +30,6 @@ class PromptScorer:
 
     def scores(self, documents: Sequence[Document]) -> Scores:
         prompts = Prompts(self.prompter, documents)
-        if not self.warned and (share := prompts.unknown_share) > MOST_UNKNOWN:
-            self.warned = True
-            logger.warning("%.0f%% of these texts' tokens are unknown to the model.", 100 * share)
         values = score_prompts(prompts, self.score_batch, self.label_count, self.batch_tokens, self.threads)
         return Scores.of(values, cut=prompts.cut)
 
@@ -44,16 +37,27 @@ class PromptScorer:
 def score_prompts(
     prompts: Prompts, backend: Backend, label_count: int, batch_tokens: int, threads: int = 1
 ) -> np.ndarray:
-    """[segments, labels]; a segment that lies in two windows gets the mean of its scores."""
-    totals = np.zeros((len(prompts.owner), label_count), np.float32)
-    counts = np.zeros((len(prompts.owner), 1), np.float32)
+    """[segments, labels]"""
+    slot_starts = offsets(np.diff(prompts.spans)[:, 0])
+    scores = np.empty((slot_starts[-1], label_count), np.float32)  # a row a slot
+    segments = np.arange(len(scores)) + np.repeat(
+        prompts.spans[:, 0] - slot_starts[:-1], np.diff(slot_starts)
+    )
     with ThreadPoolExecutor(threads) as pool:  # starts no thread until it is given work
         for start in range(0, len(prompts), PROMPTS_AT_ONCE):
             built = [prompts[index] for index in range(start, min(start + PROMPTS_AT_ONCE, len(prompts)))]
-            groups = [[built[index] for index in indices] for indices in by_length(built, batch_tokens)]
+            groups = list(by_length(built, batch_tokens))
             each = pool.map if threads > 1 and len(groups) > 1 else map
-            scores = np.concatenate(list(each(backend, map(pack, groups))))
-            segments = np.concatenate([prompt.segments for group in groups for prompt in group])
-            np.add.at(totals, segments, scores)
-            np.add.at(counts, segments, 1)
-    return totals / counts
+            batches = (pack([built[index] for index in group]) for group in groups)
+            rows = [
+                row
+                for group in groups
+                for at in group
+                for row in range(*slot_starts[start + at : start + at + 2])
+            ]
+            scores[rows] = np.concatenate(list(each(backend, batches)))
+    if not prompts.prompter.template.joint:
+        return pool_windows(scores, prompts.window_starts[:-1])
+    totals = np.zeros((len(prompts.owner), label_count), np.float32)
+    np.add.at(totals, segments, scores)  # a sentence that lies in two windows gets the mean of its scores
+    return totals / np.bincount(segments)[:, None].astype(np.float32)

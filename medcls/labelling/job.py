@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from medcls.data import Prediction, ReadOptions, write_predictions
-from medcls.data.document import CUT
+from medcls.data.document import CUT, UNREADABLE
 from medcls.data.options import DEFAULTS
 from medcls.data.streams import codec
 from medcls.errors import MedclsError
@@ -24,6 +24,7 @@ REMARKS = {
     "recalled": "of them before this command",
     "empty": "had no text",
     CUT: "texts were trimmed to the model's length",
+    UNREADABLE: "texts are in a script that the model cannot read, and have no label",
 }
 
 

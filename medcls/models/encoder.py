@@ -33,14 +33,14 @@ class Inputs(NamedTuple):
 class Encoder(paddle.nn.Layer):
     """The layers of PaddleNLP's BERT and ELECTRA, under their names, without its slow import."""
 
-    def __init__(self, config: EncoderConfig) -> None:
+    def __init__(self, config: EncoderConfig, segment_types: int = 1) -> None:
         super().__init__()
         narrow, width = config.embedding_size, config.hidden_size
         self.embeddings = nn.LayerDict(
             {
                 "word_embeddings": nn.Embedding(config.vocab_size, narrow, weight_attr=unfilled()),
                 "position_embeddings": nn.Embedding(config.max_positions, narrow, weight_attr=unfilled()),
-                "token_type_embeddings": nn.Embedding(1, narrow),  # prompts have one segment type
+                "token_type_embeddings": nn.Embedding(segment_types, narrow),
                 "layer_norm": nn.LayerNorm(narrow, config.layer_norm_eps),
                 "dropout": nn.Dropout(config.dropout),
             }

@@ -13,7 +13,7 @@ from medcls.errors import MedclsError
 from medcls.inference.prompting import score_prompts
 from medcls.models.backbones import load_backbone
 from medcls.models.encoder import Inputs, encode
-from medcls.models.heads import word_head
+from medcls.models.heads import Transform, word_head
 from medcls.models.prompt_network import CPU_BATCH_TOKENS
 from medcls.prompts.encoding import Prompter, Prompts
 from medcls.prompts.packing import Batch, Prompt, pack
@@ -44,6 +44,7 @@ class ErnieHealth:
         self.ops = choose_ops(device, "fp32")
         config, weights = self.backbone.config, self.backbone.weights
         self.heads = tuple(head for head in ("rtd", "mts") if f"{head}.dense.weight" in weights)
+        self._mts: Transform = "mts" if "mts" in self.heads else None
         with self.ops.session():
             self.discriminator = ErnieHealthDiscriminator(
                 ElectraConfig(
@@ -88,7 +89,7 @@ class ErnieHealth:
         """[tokens, candidates]: how well each candidate fits as the original of each token."""
         candidates = Verbalizer(np.array(candidate_ids), np.eye(len(candidate_ids), dtype=np.float32))
         with self.ops.session(), paddle.no_grad():
-            return word_head(self.backbone, "mts", candidates, tie=False)(
+            return word_head(self.backbone, self._mts, candidates, tie=False)(
                 self._every_token(token_ids)
             ).numpy()
 
@@ -102,7 +103,7 @@ class ErnieHealth:
         prompter = Prompter(Template.parse(template), tokenizer, special, self.backbone.config.max_positions)
         documents = [replace(d, segments=d.segments or ("",)) for d in to_documents(texts, abstracts=False)]
         with self.ops.session(), paddle.no_grad():
-            head = word_head(self.backbone, "mts", verbalizer, tie=False)
+            head = word_head(self.backbone, self._mts, verbalizer, tie=False)
 
             def backend(batch: Batch) -> np.ndarray:
                 return head(self._encode(batch)).numpy()

@@ -1,6 +1,5 @@
 """One layer serves every head: an optional pretrained transform, then a vector and a bias for each label."""
 
-import logging
 from typing import Literal
 
 import numpy as np
@@ -9,7 +8,6 @@ from medcls.compute import paddle
 from medcls.models.backbones import Backbone, EncoderConfig
 from medcls.prompts.verbalizer import Verbalizer
 
-logger = logging.getLogger(__name__)
 nn = paddle.nn
 
 Transform = Literal["mts", "mlm"] | None  # the pretraining head whose first layers are reused
@@ -56,26 +54,15 @@ def linear_head(config: EncoderConfig, label_count: int, seed: int) -> Head:
     return head
 
 
-def find_transform(backbone: Backbone, kind: Literal["mts", "mlm"]) -> Transform:
-    """`kind` if the checkpoint has that head's weights. If not, equation 2 needs none; nothing is random."""
-    if f"{kind}.dense.weight" in backbone.weights:
-        logger.info("Using the pretrained %s head of %s.", kind.upper(), backbone.name)
-        return kind
-    logger.info(
-        "%s has no %s head: label words are scored by their input embeddings.", backbone.name, kind.upper()
-    )
-    return None
-
-
-def word_head(backbone: Backbone, kind: Literal["mts", "mlm"], verbalizer: Verbalizer, tie: bool) -> Head:
+def word_head(backbone: Backbone, transform: Transform, verbalizer: Verbalizer, tie: bool) -> Head:
     """Scores the label words as pretraining would. Untied, the vectors start there and train alone."""
-    weights, transform = backbone.weights, find_transform(backbone, kind)
+    weights = backbone.weights
     head = Head(backbone.config, len(verbalizer.weights), transform)
     if transform:
         for name, parameter in head.named_parameters():
             if "." in name:
-                parameter.set_value(weights[f"{kind}.{name}"])
-        head.bias.set_value(verbalizer.weights @ weights[f"{kind}.bias"][verbalizer.tokens])
+                parameter.set_value(weights[f"{transform}.{name}"])
+        head.bias.set_value(verbalizer.weights @ weights[f"{transform}.bias"][verbalizer.tokens])
     own_decoder = transform == "mlm" and "mlm.decoder" in weights
     table = weights["mlm.decoder" if own_decoder else "embeddings.word_embeddings.weight"]
     vectors = verbalizer.weights @ table[verbalizer.tokens]

@@ -23,10 +23,12 @@ CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1024, 16384  # on a CPU, activations should
 
 
 class PromptNetwork(PromptScorer, paddle.nn.Layer):
-    def __init__(self, config: EncoderConfig, head: Head, prompter: Prompter, ops: Ops) -> None:
+    def __init__(
+        self, config: EncoderConfig, body: Encoder, head: Head, prompter: Prompter, ops: Ops
+    ) -> None:
         super().__init__()
         self.config, self.prompter, self.ops = config, prompter, ops
-        self.body, self.head = Encoder(config), head
+        self.body, self.head = body, head
         self.label_count = head.bias.shape[0]
         self.batch_tokens = GPU_BATCH_TOKENS if ops.on_gpu else CPU_BATCH_TOKENS
         self.stored: np.ndarray | None = None  # the file it was loaded from, if memory holds only bf16 copies
@@ -61,7 +63,9 @@ class PromptNetwork(PromptScorer, paddle.nn.Layer):
     def load(cls, folder: Path, manifest: Manifest, prompter: Prompter, ops: Ops) -> "PromptNetwork":
         config = EncoderConfig(**manifest.network["encoder"])
         head = Head(config, len(manifest.labels), manifest.network["transform"])
-        model = cls(config, head, prompter, ops)
+        model = cls(
+            config, Encoder(config, segment_types=1 + bool(prompter.second_segment)), head, prompter, ops
+        )
         load_weights(model, folder, ops)
         if not all(weight._is_initialized() for weight in model.parameters()):
             model.stored = np.memmap(folder / FILE_NAME, mode="r")  # takes no memory, and outlives deletion

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from typing import Literal
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -12,82 +13,124 @@ from medcls.data.folds import segment_owners
 from medcls.errors import MedclsError
 from medcls.prompts.packing import Prompt, offsets
 from medcls.prompts.template import CONTEXTS, Template
-from medcls.prompts.windows import share_room, windows
+from medcls.prompts.windows import sentence_windows, share_room, text_windows
 
-LONGEST_TOKEN = 100  # characters; a longer word is one [UNK], so text past this × max_length is never read
+LONGEST_TOKEN = 100  # characters; a longer word is one [UNK], so a text that is cut needs no more than this
+# Format versions 1 and 2 "cut-context": even the title goes before any of the text does.
+LongTexts = Literal["windows", "cut", "cut-context"]
 
 
 class Prompter:
     """A template in one backbone's tokens."""
 
     def __init__(
-        self, template: Template, tokenizer: Tokenizer, special: dict[str, int], max_length: int
+        self,
+        template: Template,
+        tokenizer: Tokenizer,
+        special: dict[str, int],
+        max_length: int,
+        long_texts: LongTexts = "cut",
+        second_segment: int = 0,
     ) -> None:
-        """`special` holds the ids of "cls", "sep" and "slot"."""
+        """`special` holds the ids of "cls", "sep" and "slot". From the second text column on,
+        `second_segment` is added to each position, which tells the encoder a token's segment type."""
         self.template, self.tokenizer, self.max_length = template, tokenizer, max_length
+        self.long_texts, self.second_segment = long_texts, second_segment
         self.cls, self.sep, slot = (np.array([special[name]], np.int32) for name in ("cls", "sep", "slot"))
         # The tokens of every part but the text fields. A space belongs to the word after it.
         self.fixed = [
-            slot if field == "label" else np.array(self._ids([words.rstrip()])[0], np.int32)
-            for field, words in template.parts
+            {"label": slot, "separator": self.sep}.get(part.field or "", self._ids(part.words.rstrip()))
+            for part in template.parts
         ]
         self.overhead = sum(map(len, self.fixed))
         self.room = max_length - 2 - self.overhead
-        if self.room < 1:
+        self.text_parts = [part for part in template.parts if part.field in ("text", *CONTEXTS)]
+        if self.room < (len(self.text_parts) if long_texts == "windows" else 1):
             raise MedclsError(
                 f"The template alone fills max_length={max_length}; raise it, or shorten the template."
             )
         # Byte-level BPE spells a word differently after a space.
         at = [part.field for part in template.parts].index("text")
-        in_context = template.joint or any(field in CONTEXTS for field in template.fields)
+        in_context = template.joint or len(self.text_parts) > 1
         self.space = " " if in_context or (at and template.parts[at - 1].words.endswith(" ")) else ""
 
-    def _ids(self, texts: list[str]) -> list[list[int]]:
-        return [
-            encoding.ids for encoding in self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
-        ]
+    def _ids(self, text: str) -> np.ndarray:
+        return np.array(self.tokenizer.encode(text, add_special_tokens=False).ids, np.int32)
 
     def tokenise(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
         """All the tokens end to end, and each text's offset."""
-        tokens, limit = [np.empty(0, np.int32)], self.max_length
+        limit = None if self.long_texts == "windows" else self.max_length
+        tokens = [np.empty(0, np.int32)]
         lengths: list[int] = []
-        remaining = (self.space + text[: LONGEST_TOKEN * limit] if text else "" for text in texts)
+        remaining = (self.space + text[: limit and LONGEST_TOKEN * limit] if text else "" for text in texts)
         while chunk := list(islice(remaining, 4096)):
-            ids = [spelt[:limit] for spelt in self._ids(chunk)]
+            ids = [
+                one.ids[:limit] for one in self.tokenizer.encode_batch_fast(chunk, add_special_tokens=False)
+            ]
             tokens.append(np.fromiter(chain.from_iterable(ids), np.int32))
             lengths += map(len, ids)
         return np.concatenate(tokens), offsets(lengths)
 
 
 class Prompts:
-    """The sequences for some documents. Segments are numbered through all the documents, in order."""
+    """The sequences for some documents. Segments are numbered through all the documents, in order.
+
+    A joint template puts several segments in a sequence. A long text takes several sequences, its windows.
+    """
 
     def __init__(self, prompter: Prompter, documents: Sequence[Document]) -> None:
-        self.prompter = prompter
-        counts = [len(document.segments) for document in documents]
-        self.document_starts = offsets(counts)
-        self.owner = segment_owners(documents)
-        # Each document is stored as its title, then its segments, so that every context is one slice.
-        self.tokens, self.bounds = prompter.tokenise(self._texts(documents))
-        self.pieces = np.arange(len(self.owner)) + self.owner + 1  # [segments], indices into `bounds`
-        lengths = self.bounds[self.pieces + 1] - self.bounds[self.pieces]
-        self.cut = lengths > prompter.room  # [segments]
+        self.prompter, self.owner = prompter, segment_owners(documents)
+        self.document_starts = offsets([len(document.segments) for document in documents])
+        self.tokens, bounds = prompter.tokenise(self._texts(documents))
+        self.sources = self._sources(bounds)
+        self.wanted = self.sources[..., 1] - self.sources[..., 0]  # [segments, text parts]
+        self.cut = self.wanted.sum(1) > prompter.room  # [segments]
+
+        counts = np.ones(len(self.owner), np.int64)
+        if prompter.long_texts == "windows":
+            for segment in np.flatnonzero(self.cut):
+                counts[segment] = text_windows(self.wanted[segment].tolist(), prompter.room).total
+            self.cut[:] = False
+        self.window_starts = offsets(counts)  # [segments + 1]: each one's first sequence, unless joint
         if prompter.template.joint:
-            costs = (np.minimum(lengths, prompter.room) + prompter.overhead).tolist()
+            costs = (np.minimum(self.wanted[:, 0], prompter.room) + prompter.overhead).tolist()
             spans = [
                 (start + first, start + stop)
-                for start, count in zip(self.document_starts.tolist(), counts, strict=False)
-                for first, stop in windows(costs[start : start + count], prompter.max_length - 2)
+                for start, end in zip(self.document_starts.tolist(), self.document_starts[1:], strict=False)
+                for first, stop in sentence_windows(costs[start:end], prompter.max_length - 2)
             ]
             self.spans = np.array(spans, np.int64).reshape(-1, 2)
-        else:
-            self.spans = np.arange(len(self.owner))[:, None] + [0, 1]  # [prompts, 2]: first segment, stop
+        else:  # [sequences, 2]: first segment, stop
+            self.spans = np.repeat(np.arange(len(counts)), counts)[:, None] + [0, 1]
 
     def _texts(self, documents: Sequence[Document]) -> Iterator[str]:
-        titled = not {"title", "previous", "abstract"}.isdisjoint(self.prompter.template.fields)
+        """A document is stored as its title, then its segments or columns, so every context is one slice."""
+        template = self.prompter.template
+        titled = not {"title", "previous", "abstract"}.isdisjoint(template.fields)
         for document in documents:
             texts = (document.title if titled else "", *document.segments)
+            if template.columns and document.segments:  # a label's phrase has no columns, and fills the last
+                texts = ("",) * template.columns + (tuple(document.fields.values()) or document.segments)
+                texts = texts[-1 - template.columns :]
             yield from map(canonical, texts) if document.is_abstract else texts
+
+    def _sources(self, bounds: np.ndarray) -> np.ndarray:
+        """[segments, text parts, 2]: where in `tokens` each part of the template starts and stops."""
+        width, owner = self.prompter.template.columns or 1, self.owner
+        own = np.arange(len(owner)) * width + owner + 1
+        title, end = (self.document_starts[owner + step] * width + owner + step for step in (0, 1))
+        contexts = {
+            "title": (title, title + 1),
+            "previous": (own - 1, own),
+            "before": (title + 1, own),
+            "after": (own + 1, end),
+            "abstract": (title, end),
+        }
+        pieces = [
+            contexts.get(part.field or "", (own + part.column, own + part.column + 1))
+            for part in self.prompter.text_parts
+        ]
+        return bounds[np.array(pieces).transpose(2, 0, 1)]
 
     @property
     def unknown_share(self) -> float:
@@ -99,42 +142,51 @@ class Prompts:
         return len(self.spans)
 
     def __getitem__(self, index: int) -> Prompt:
-        return self.build(np.arange(*self.spans[index]))
+        first, stop = self.spans[index]
+        window = 0 if self.prompter.template.joint else index - self.window_starts[first]
+        return self.build(np.arange(first, stop), window)
 
-    def build(self, segments: np.ndarray) -> Prompt:
+    def build(self, segments: np.ndarray, window: int = 0) -> Prompt:
         """The template filled once for each of these segments, between [CLS] and [SEP]."""
         prompter = self.prompter
-        runs, slots, length = [prompter.cls], [], 1
+        runs, slots, length, second = [prompter.cls], [], 1, 0
         for segment in segments:
-            values = self._fields(segment)
+            texts = iter(self._slices(segment, window))
             for part, fixed in zip(prompter.template.parts, prompter.fixed, strict=True):
                 if part.field == "label":
                     slots.append(length)
-                runs.append(values.get(part.field, fixed))
+                elif part.field == "separator":
+                    second = second or length + 1
+                runs.append(self.tokens[slice(*next(texts))] if part in prompter.text_parts else fixed)
                 length += len(runs[-1])
-        return Prompt(np.concatenate([*runs, prompter.sep]), np.array(slots or [0]), segments)
+        positions = None
+        if second and prompter.second_segment:
+            positions = np.arange(length + 1)
+            positions[second:] += prompter.second_segment
+        return Prompt(np.concatenate([*runs, prompter.sep]), np.array(slots or [0]), segments, positions)
 
-    def _fields(self, segment: int) -> dict[str | None, np.ndarray]:
-        """The text, and as much of each context as fits, cut at the end farthest from the text."""
-        piece, room = self.pieces[segment], self.prompter.room
-        start, stop = self.bounds[piece : piece + 2]
-        values: dict[str | None, np.ndarray] = {"text": self.tokens[start : min(stop, start + room)]}
-        contexts = [field for field in self.prompter.template.fields if field in CONTEXTS]
-        if not contexts:
-            return values
-        owner = self.owner[segment]
-        title_piece, end_piece = self.document_starts[owner : owner + 2] + np.array([owner, owner + 1])
-        title, first, end = self.bounds[[title_piece, title_piece + 1, end_piece]]
-        spans = {
-            "title": (title, first),
-            "previous": (self.bounds[piece - 1], start),
-            "before": (first, start),
-            "after": (stop, end),
-            "abstract": (title, end),
-        }
-        wanted = [spans[field][1] - spans[field][0] for field in contexts]
-        for field, size in zip(contexts, share_room(wanted, room - len(values["text"])), strict=True):
-            low, high = spans[field]
-            nearest = max(low, min((start + stop - size) // 2, high - size))
-            values[field] = self.tokens[nearest : nearest + size]
-        return values
+    def _slices(self, segment: int, window: int) -> list[Sequence[int]]:
+        """The part of each field that this sequence holds."""
+        prompter, sources = self.prompter, self.sources[segment].tolist()
+        wanted = [high - low for low, high in sources]
+        if sum(wanted) <= prompter.room:
+            return sources
+        if prompter.long_texts == "windows":
+            parts = text_windows(wanted, prompter.room).at(window)
+            return [(low + start, low + stop) for (low, _), (start, stop) in zip(sources, parts, strict=True)]
+
+        # The sentences around a text go first, from the end farthest from it. Then the longest field's end.
+        fields = [part.field for part in prompter.text_parts]
+        text, own = (
+            fields.index("text"),
+            ("text",) if prompter.long_texts == "cut-context" else ("text", "title"),
+        )
+        sizes = share_room(
+            wanted, prompter.room, last=[at for at, field in enumerate(fields) if field not in own]
+        )
+        slices: list[Sequence[int]] = []
+        for part, (low, high), size in zip(prompter.text_parts, sources, sizes, strict=True):
+            nearest = max(low, min((sum(sources[text]) - size) // 2, high - size))
+            start = low if part.field in own else nearest
+            slices.append((start, start + size))
+        return slices

@@ -12,6 +12,7 @@ class Prompt(NamedTuple):
     tokens: np.ndarray  # [length]
     slots: np.ndarray  # [slots], positions in `tokens`, recorded as the sequence was built
     segments: np.ndarray  # [slots], the segment that each slot asks about
+    positions: np.ndarray | None = None  # [length], where they do not simply count from 0
 
 
 class Batch(NamedTuple):
@@ -54,7 +55,9 @@ def pack(prompts: Sequence[Prompt]) -> Batch:
     slot_starts = offsets([len(prompt.slots) for prompt in prompts])
     return Batch(
         tokens=np.concatenate([prompt.tokens for prompt in prompts], dtype=np.int64),
-        positions=np.arange(starts[-1]) - np.repeat(starts[:-1], np.diff(starts)),
+        positions=np.concatenate(
+            [np.arange(len(p.tokens)) if p.positions is None else p.positions for p in prompts]
+        ),
         starts=starts,
         slots=np.concatenate([p.slots for p in prompts]) + np.repeat(starts[:-1], np.diff(slot_starts)),
         slot_starts=slot_starts,

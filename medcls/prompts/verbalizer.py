@@ -13,7 +13,8 @@ from tokenizers import Tokenizer
 
 from medcls.errors import MedclsError
 
-_CODE = re.compile(r"[^一-鿿]*\d[^一-鿿]*|[\x00-\x7f]{1,2}")  # 01, K35, class_3, A
+_NO_MEANING = re.compile(r"(?i:class|label|cat(egory)?|code|cluster|topic)|类别?|分类|标签")
+_WORD = re.compile(r"[一-鿿]|[^\W\d_]{3}")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Verbalizer:
         """Words that were given must be usable. Any other label is its own word, if it can be one."""
         shares = {}
         for label in labels:
-            words = label_words.get(label) or ([] if _CODE.fullmatch(label) else [_as_word(label)])
+            words = label_words.get(label) or ([] if _is_code(label) else [_as_word(label)])
             spelt = [tokenizer.encode(f" {word}", add_special_tokens=False).ids for word in words]
             unusable = [word for word, ids in zip(words, spelt, strict=True) if not ids or unknown in ids]
             if unusable and label in label_words:
@@ -57,6 +58,13 @@ class Verbalizer:
 
 
 Shares = tuple[tuple[int, float], ...]
+
+
+def _is_code(label: str) -> bool:
+    """01, K35, class_3 and A are codes. COVID-19 and Type 2 diabetes are words."""
+    if re.search(r"\d", label):
+        return not _WORD.search(_NO_MEANING.sub(" ", label))
+    return label.isascii() and len(label) <= 2
 
 
 def _as_word(label: str) -> str:

@@ -12,6 +12,7 @@ from rapidfuzz import process
 
 from medcls.errors import MedclsError
 from medcls.files import user_path
+from medcls.prompts.template import Template
 from medcls.recipe.schema import LABEL_MAPS, Recipe, Section
 from medcls.recipe.yaml_text import MAX_YAML, parse_yaml
 
@@ -33,7 +34,11 @@ def load_recipe(source: str | Path, overrides: Mapping[str, Any] | None = None) 
     """Read a file, or a shipped recipe by name. Overrides are nested or dotted: `{"train.lr": 1e-4}`."""
     path = _find(str(source), Path())
     default = {"out": Path("runs", path.stem)}
-    return make_recipe(default, *_with_ancestors(path, ()), overrides or {}, name=str(source))
+    recipe = make_recipe(default, *_with_ancestors(path, ()), overrides or {}, name=str(source))
+    if recipe.template and ((names := recipe.data.text_column) or not recipe.data.train):
+        # Otherwise the file decides which columns there are, and the template is checked once it is read.
+        Template.parse(recipe.template, needs_slot=False, columns=names if isinstance(names, list) else ())
+    return recipe
 
 
 def make_recipe(*layers: Mapping[str, Any], name: str = "settings") -> Recipe:
@@ -65,7 +70,8 @@ def parse_overrides(arguments: Iterable[str]) -> dict[str, Any]:
         key, equals, value = argument.partition("=")
         if not equals:
             raise MedclsError(f"{argument!r} is not an override: write key=value, such as seed=1.")
-        listed = key.partition(".")[0] in (*LABEL_MAPS, "teacher") and value.startswith("[")
+        takes_list = key == "data.text_column" or key.partition(".")[0] in (*LABEL_MAPS, "teacher")
+        listed = takes_list and value.startswith("[")
         structured = key in COLLECTIONS or listed
         overrides[key] = parse_yaml(value, key) if structured or value in ("null", "") else value
     return overrides

@@ -28,6 +28,10 @@ def _path_as_text(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
+def _one_or_several(names: str | list[str] | None) -> str | list[str] | None:
+    return names if not isinstance(names, list) or len(names) > 1 else next(iter(names), None)
+
+
 Words = Annotated[list[str], BeforeValidator(_listed)]
 File = Annotated[Path, AfterValidator(user_path)]
 Phrases = Annotated[list[Annotated[str, Field(pattern=r"\S")]], BeforeValidator(_listed)]
@@ -51,15 +55,18 @@ class DataSettings(Section):
     test: File | None = None
     titles: File | None = None
     unlabelled: File | None = None  # or REST
-    text_column: str | None = None
+    text_column: Annotated[str | list[str] | None, AfterValidator(_one_or_several)] = None
     label_column: str | None = None
     id_column: str | None = None
+    group_column: str | None = None
+    label_separator: str | None = None
     sheet: str | None = None
     encoding: str | None = None
     ignore_labels: Words = []
     holdout: Share | None = None
     folds: Annotated[int, Field(ge=2)] | None = None
-    calibration: Share = 0.0
+    calibration: Share | None = None
+    keep_seen: bool | None = None
     shots: PositiveInt | None = None
     fraction: Annotated[float, Field(gt=0, le=1)] | None = None
 
@@ -75,7 +82,7 @@ class TrainSettings(Section):
     clip: PositiveFloat = 1.0
     dropout: Share | None = None
     patience: PositiveInt | None = None
-    metric: Literal["accuracy", "macro_f1", "weighted_f1"] = "weighted_f1"
+    metric: Literal["accuracy", "macro_f1", "micro_f1", "weighted_f1"] = "weighted_f1"
     freeze: NonNegativeInt | None = None
     drop_sentences: Share = 0.0
     loose_headings: bool = False
@@ -91,6 +98,10 @@ class TeachingSettings(Section):
     temperature: PositiveFloat = 1.5
     epochs: PositiveInt = 2
     most_unlabelled: PositiveInt = 50_000
+
+    @property
+    def declined(self) -> bool:
+        return "members" in self.model_fields_set and not self.members
 
 
 class HslnSettings(Section):
@@ -108,6 +119,7 @@ class Recipe(Section):
     label_phrases: dict[str, Phrases] = {}
     label_shares: dict[str, Annotated[float, Field(gt=0, lt=1)]] = {}
     max_length: PositiveInt | None = None
+    long_texts: Literal["windows", "cut"] | None = None
     prior_correction: Annotated[float, Field(ge=0, le=1)] = 0.0
     transitions: NonNegativeFloat | None = None
     teacher: Annotated[list[File], BeforeValidator(_listed)] = []
@@ -128,7 +140,7 @@ class Recipe(Section):
         if self.data.folds and self.data.holdout:
             raise ValueError("data.folds and data.holdout are two ways to score; choose one.")
         if self.template is not None:
-            Template.parse(self.template, needs_slot=self.head != "linear")
+            Template.parse(self.template, needs_slot=self.head != "linear", columns=None)
         return self
 
     def portable(self, exclude_defaults: bool = False) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import cycle, groupby
 from pathlib import Path
 
-from medcls.data.document import Prediction
+from medcls.data.document import CUT, UNREADABLE, Prediction
 from medcls.report.page import write_page
 
 # Okabe and Ito's palette, and Paul Tol's "muted" one: both are made for colour-blind readers.
@@ -17,6 +17,10 @@ ROLE_COLOURS = {
     "CONCLUSIONS": "#cc79a7",
 }
 OTHER_COLOURS = ("#332288", "#ddcc77", "#44aa99", "#cc6677", "#88ccee", "#117733", "#882255", "#999933")
+REMARKS = {
+    CUT: "Cut: the model read only part of this.",
+    UNREADABLE: "Unreadable: the model does not know this script.",
+}
 
 
 class Palette(dict[str, str]):
@@ -42,7 +46,7 @@ class _Legend:
         for prediction in predictions:
             self.records += 1
             self.records_without_text += not prediction.document.segments
-            self.counts.update(prediction.labels)
+            self.counts.update(filter(None, prediction.labels))
             yield prediction
 
 
@@ -50,4 +54,6 @@ def write_prediction_page(predictions: Iterable[Prediction], path: Path) -> None
     """Write one HTML file, in input order and in flat memory. It appears only once it is complete."""
     legend = _Legend()
     groups = groupby(legend.gather(predictions), key=lambda prediction: prediction.document.is_abstract)
-    write_page("prediction_page.html", path, title="Predictions", groups=groups, legend=legend)
+    write_page(
+        "prediction_page.html", path, title="Predictions", groups=groups, legend=legend, remarks=REMARKS
+    )

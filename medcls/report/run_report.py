@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from medcls.metrics import HEADLINES, headline_order
 from medcls.report.confusion import confusion
 from medcls.report.page import write_page
+from medcls.targets import Answers, Target
 
 ERRORS_SHOWN = 25
 
@@ -18,10 +21,10 @@ def write_run_report(
     *,
     title: str,
     metrics: Mapping[str, Any],
-    labels: Sequence[str],
+    target: Target,
     texts: Sequence[str],
     truth: np.ndarray,
-    probabilities: np.ndarray,
+    answers: Answers,
     losses: Sequence[float],
     validations: Sequence[tuple[int, float]],
     recipe_yaml: str,
@@ -29,7 +32,7 @@ def write_run_report(
 ) -> None:
     """Write a run's scores, training curve, errors and recipe as one HTML file.
 
-    `texts`, `truth` and `probabilities` hold a row for each scored text; `texts` is empty if none was.
+    `texts`, `truth` and `answers` hold a row for each scored text; `texts` is empty if none was.
     `losses` holds one loss a step, and `validations` pairs of step and dev score; either may be empty.
     `metrics` may hold `intervals`, and TF-IDF's scores on the same texts as `baseline`.
     """
@@ -41,31 +44,36 @@ def write_run_report(
         title=title,
         metrics=metrics,
         train_time=timedelta(seconds=round(metrics["train_seconds"])),
+        headlines={name: HEADLINES[name] for name in headline_order(metrics)},
         notes=notes,
         curve=training_curve(losses, validations) if len(losses) else None,
-        scored=_analyse(labels, texts, truth, probabilities) if len(texts) else None,
+        scored=_analyse(target, texts, truth, answers) if len(texts) else None,
         recipe_yaml=recipe_yaml,
     )
 
 
-def _analyse(
-    labels: Sequence[str], texts: Sequence[str], truth: np.ndarray, probabilities: np.ndarray
-) -> dict[str, Any]:
-    from medcls.metrics import per_class  # scikit-learn is slow to import
+def _analyse(target: Target, texts: Sequence[str], truth: np.ndarray, answers: Answers) -> dict[str, Any]:
     from medcls.report.coverage import coverage_section
 
-    predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
-    wrong = np.flatnonzero(predicted != truth)
+    has, given, confidence = (
+        target.indicator(truth),
+        target.indicator(answers.chosen),
+        target.confidence(answers),
+    )
+    wrong = np.flatnonzero((has != given).any(1))
     most_confident = wrong[np.argsort(-confidence[wrong], kind="stable")[:ERRORS_SHOWN]]
-    classes = per_class(truth, probabilities, labels)
+
+    def named(row: np.ndarray) -> str:
+        return " | ".join(compress(target.labels, row)) or "(no label)"
+
+    # A matrix and a threshold on the score mean something only where each label rules out the others.
     return {
         "count": len(texts),
-        "classes": sorted(classes.items(), key=lambda item: -item[1]["support"]),
-        "confusion": confusion(truth, predicted, labels),
-        "coverage": coverage_section(truth, probabilities),
+        "classes": sorted(target.per_class(truth, answers).items(), key=lambda item: -item[1]["support"]),
+        "confusion": confusion(truth, answers.chosen, target.labels) if target.exclusive else None,
+        "coverage": coverage_section(truth, answers.probabilities) if target.exclusive else None,
         "error_count": len(wrong),
         "errors": [
-            (texts[row], labels[truth[row]], labels[predicted[row]], confidence[row])
-            for row in most_confident
+            (texts[row], named(has[row]), named(given[row]), confidence[row]) for row in most_confident
         ],
     }

@@ -65,6 +65,7 @@ def _check_owner(folder: Path, identity: Mapping[str, Any]) -> bool:
     except (ValueError, AttributeError):
         raise MedclsError(f"{folder / IDENTITY} is damaged. {remedy}") from None
     mine = _flat(identity)
+    owner.setdefault("long_texts", mine.get("long_texts"))  # a folder from before there was that choice
     differing = [key for key in owner | mine if owner.get(key) != mine.get(key)]
     # A run gives way to its corrected command if it failed before it had anything to keep, or diverged.
     corrected = (folder / DIVERGED).exists() and all(key.startswith("train.") for key in differing)

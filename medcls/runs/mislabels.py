@@ -1,7 +1,7 @@
 """Ranks a training file's rows by how firmly a model that never saw them disputes their labels."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,14 +10,17 @@ import numpy as np
 from medcls.data import Document, ReadOptions, unify_labels
 from medcls.data.checks import RARE
 from medcls.data.formats import open_source
+from medcls.data.groups import with_groups
 from medcls.data.spreadsheets import write_table
 from medcls.errors import MedclsError
 from medcls.files import atomic
 from medcls.targets import Scores, target_of
+from medcls.targets.target import Choice
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 SHOWN, TEXT_SHOWN = 10, 80
 QUICK_WORK = 10_000_000  # characters × labels that take about ten seconds
+MOST_LIKENESS = 0.5
 LEAST_LABELS = 8  # with fewer, counting n-grams takes the time
 
 
@@ -25,12 +28,9 @@ LEAST_LABELS = 8  # with fewer, counting n-grams takes the time
 class Suspect:
     document: Document
     segment: int
+    given: str
     suggested: str
-    score: float  # 1 less the given label's probability
-
-    @property
-    def given(self) -> str | None:
-        return self.document.labels[self.segment]
+    score: float  # 1 less the given label's probability, as a share of what is typical of that label
 
     @property
     def text(self) -> str:
@@ -47,7 +47,9 @@ def review(file: Path, options: ReadOptions, out: Path | None) -> str:
     documents = []
     if file.is_file():  # a pipe cannot be read a second time
         with open_source(file, options, abstracts=False, labels="optional") as source:
-            documents = unify_labels([document for document in source.documents if document.labels])
+            documents = unify_labels(
+                [document for document in source.documents if document.is_labelled and document.segments]
+            )
     if not _judged_labels(documents):
         if out:
             raise MedclsError(
@@ -69,21 +71,41 @@ def find_suspects(documents: Sequence[Document], seed: int = 0) -> list[Suspect]
         return []
     from medcls.families.tfidf import out_of_fold_scores  # scikit-learn is slow to import
 
-    labels = (target := target_of(documents)).labels
-    truth, scores = target.truth(documents), out_of_fold_scores(documents, target, seed)
-    rows = np.flatnonzero(np.isin(truth, [labels.index(label) for label in judged]))
+    target = target_of(documents)
+    truth, scores = target.truth(documents), out_of_fold_scores(with_groups(documents), target, seed)
+    rare = np.array([label not in judged for label in target.labels])
+    rows = np.flatnonzero(target.known(truth) & ~target.indicator(truth)[:, rare].any(1))
     truth, scores = truth[rows], scores[rows]
-    probabilities = target.answer(Scores.of(scores), target.calibrate(scores, truth)).probabilities
-    given = probabilities[np.arange(len(rows)), truth]
+    answers = target.answer(Scores.of(scores), target.calibrate(scores, truth))
     segments = [(document, segment) for document in documents for segment in range(len(document.segments))]
-    suspects = []
-    for at in np.argsort(given, kind="stable"):
-        if given[at] < probabilities[at].max():
-            document, segment = segments[rows[at]]
-            suspects.append(
-                Suspect(document, segment, labels[probabilities[at].argmax()], float(1 - given[at]))
-            )
-    return suspects
+    suspects = [
+        Suspect(
+            *segments[rows[at]],
+            choice.names[choice.truth[at]],
+            choice.names[choice.probabilities[at].argmax()],
+            score,
+        )
+        for choice in target.choices(truth, answers)
+        for at, score in _disputed(choice)
+    ]
+    return sorted(suspects, key=lambda suspect: -suspect.score)
+
+
+def _disputed(choice: Choice) -> Iterator[tuple[int, float]]:
+    """Rows that look far less like their class than its other rows do, and like another.
+
+    Each class is its own measure, since a small or hard one gets low probabilities on all its rows.
+    """
+    _, truth, probabilities = choice
+    given, rival = probabilities[np.arange(len(truth)), truth], probabilities.argmax(1)
+    typical = np.array(
+        [np.median(own) if len(own := given[truth == label]) else 0 for label in range(len(choice.names))]
+    )
+    likeness = given / typical[truth]
+    # In a class that TF-IDF mostly misses, a row must also be a typical member of the other.
+    convincing = (typical[truth] >= 0.5) | (probabilities.max(1) >= typical[rival])
+    for at in np.flatnonzero((rival != truth) & (likeness < MOST_LIKENESS) & convincing):
+        yield at, float(1 - likeness[at])
 
 
 def check_target(path: Path) -> None:

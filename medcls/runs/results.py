@@ -2,6 +2,8 @@
 
 import json
 import logging
+import random
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -9,13 +11,15 @@ from typing import Any
 
 from medcls.data import Splits as DataFiles
 from medcls.data import read, write_predictions, write_submission
+from medcls.families.saved import GROUPS_FILE, SAMPLE_FILE
+from medcls.files import atomic
 from medcls.fitting import ScoreCache
 from medcls.fitting.fit import fit
 from medcls.inference import Model
 from medcls.recipe import make_recipe
 from medcls.report import write_run_report
-from medcls.runs.folder import write_json
-from medcls.runs.scoring import headlines, score
+from medcls.runs.folder import write_json, write_text
+from medcls.runs.scoring import cautions, headlines, score
 from medcls.targets import Answers
 from medcls.training.plan import Plan
 
@@ -28,12 +32,13 @@ NOTES = {
     "cross-validation": "Each row was scored by a model that was trained without it. "
     "The saved model was trained on every row.",
 }
+SAMPLE_SEGMENTS = 1000
 
 
 def write_results(model: Model, answers: Answers, plan: Plan, files: DataFiles, folder: Path) -> None:
     splits, target = plan.splits, plan.target
     file = {"test": files.test, "dev": files.dev, "none": None}.get(splits.reported_as, files.train)
-    metrics = score(model, splits.reported, splits.reported_as, file, answers)
+    metrics = score(model, splits.reported, splits.reported_as, file, answers) | {"left_out": splits.left_out}
     if metrics["count"] and plan.recipe.head != BASELINE:
         metrics["baseline"] = _baseline(plan)
     write_predictions(target.predictions(splits.reported, answers), folder / "predictions.jsonl")
@@ -41,31 +46,32 @@ def write_results(model: Model, answers: Answers, plan: Plan, files: DataFiles, 
         logger.info("Labelling %s records for %s.", f"{len(submission):,}", files.submission.name)
         write_submission(model.predict(submission), folder / files.submission.name)
 
+    write_text(folder / SAMPLE_FILE, "".join(f"{line}\n" for line in _training_sample(plan)))
+    if len(splits.patients):
+        with atomic(folder / GROUPS_FILE) as scratch:
+            splits.patients.save(scratch)
+
     notes = [NOTES[splits.reported_as]] if splits.reported_as in NOTES else []
     trained_on = set() if splits.folds else {document.segments for document in splits.train}
     if seen := sum(document.segments in trained_on for document in splits.reported):
-        logger.warning(
-            "%d of the %d scored records are also in the training data.", seen, len(splits.reported)
+        notes.append(
+            f"{seen:,} of the {len(splits.reported):,} scored records are also in the training data."
         )
-        notes.append(f"{seen:,} of the scored records are also in the training data.")
-    if plan.recipe.teacher and file == files.train:
-        notes.append("If the teacher was trained on the scored rows, these scores are too high.")
-    if trimmed := metrics["trimmed"]:
-        notes.append(f"{trimmed:,} of the scored texts were trimmed to fit max_length.")
+        logger.warning("%s", notes[-1])
     history = json.loads((folder / "history.json").read_bytes())
     known = target.known(truth := target.truth(splits.reported))
     write_run_report(
         folder / "report.html",
         title=folder.resolve().name,
         metrics=metrics,
-        labels=target.labels,
+        target=target,
         texts=list(compress((text for document in splits.reported for text in document.segments), known)),
         truth=truth[known],
-        probabilities=answers.probabilities[known],
+        answers=answers.take(known),
         losses=history["losses"],
         validations=history["validations"],
         recipe_yaml=(folder / "recipe.yaml").read_text(encoding="utf-8"),
-        notes=notes,
+        notes=[*notes, *cautions(metrics)],
     )
     write_json(folder / "metrics.json", metrics)  # last: it marks the run as finished
 
@@ -73,5 +79,19 @@ def write_results(model: Model, answers: Answers, plan: Plan, files: DataFiles, 
 def _baseline(plan: Plan) -> dict[str, Any]:
     """What TF-IDF scores with the same labels, phrases and split."""
     shared = plan.recipe.model_dump(include={"seed", "label_phrases"})
-    _, _, answers = fit(replace(plan, recipe=make_recipe(shared, {"head": BASELINE})), ScoreCache())
+    splits = replace(plan.splits, calibration_folds=0)  # TF-IDF has folds of its own
+    _, _, answers = fit(
+        replace(plan, recipe=make_recipe(shared, {"head": BASELINE}), splits=splits, backbone=None),
+        ScoreCache(),
+    )
     return headlines(plan.target, plan.splits.reported, answers)
+
+
+def _training_sample(plan: Plan) -> Iterator[str]:
+    """As JSON. An int8 export takes its ranges from these, so that no scored text has a part in it."""
+    train, segments = plan.splits.train, 0
+    for document in random.Random(plan.recipe.seed).sample(train, min(len(train), SAMPLE_SEGMENTS)):
+        texts = {"sentences": document.segments} if document.is_abstract else {"text": document.segments[0]}
+        yield json.dumps(dict(document.fields) or texts | {"title": document.title}, ensure_ascii=False)
+        if (segments := segments + len(document.segments)) >= SAMPLE_SEGMENTS:
+            return

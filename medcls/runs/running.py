@@ -54,11 +54,20 @@ def run(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> dict[
                 write_json(folder / "history.json", vars(history))
                 model.save(folder / "model")
             write_results(model, answers, plan, files, folder)
-            logger.info("The results and report.html are in %s.", folder)
+            logger.info("The results and report.html are in %s. %s", folder, _privacy(folder))
         if not processes.leads:
             return {}
         remove(folder / "checkpoints")
         return json.loads((folder / "metrics.json").read_bytes())
+
+
+def _privacy(folder: Path) -> str:
+    quoting = sorted(
+        path.name
+        for path in folder.iterdir()
+        if path.suffix in (".html", ".jsonl") or path.stem.endswith("_test")
+    )
+    return f"{', '.join(quoting)} quote your records; model/ holds no readable text from them."
 
 
 def _identity(plan: Plan, files: DataFiles, processes: int) -> dict[str, Any]:
@@ -72,9 +81,23 @@ def _identity(plan: Plan, files: DataFiles, processes: int) -> dict[str, Any]:
     # Without defaults, so that a key which a later release adds does not make an old folder another run's.
     shape = recipe.portable(exclude_defaults=True)
     shape.pop("small_data", None)  # what it chose stands in the other keys
+    splits = plan.splits
+    grouped = len({row.segments for row in splits.train}) - len(
+        {row.group or row.segments for row in splits.train}
+    )
+    settings |= {  # what reading and splitting chose; None is what they always did
+        "folds": splits.folds,
+        "calibration": recipe.data.calibration
+        or (bool(splits.calibration or splits.calibration_folds) or None),
+        "text_column": splits.text_columns or recipe.data.text_column,
+        "group_column": grouped
+        if grouped > 0 and (splits.reported_calibrates or splits.calibration)
+        else None,
+        "label_separator": recipe.data.label_separator if plan.target.exclusive else "several",
+    }
     return shape | {
         "backbone": backbone,
-        "data": settings | digests | {"folds": plan.splits.folds},
+        "data": settings | digests,
         "teacher": [model_checksums(teacher) for teacher in recipe.teacher] or None,
         "processes": processes,
     }

@@ -1,27 +1,35 @@
 """Scores a model on labelled documents, and says what was scored."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from medcls.data import Document, ReadOptions, read_labelled, with_titles
-from medcls.data.document import CUT
-from medcls.data.folds import segment_owners
+from medcls.data import Document, ReadOptions
+from medcls.data.document import CUT, UNREADABLE
+from medcls.errors import MedclsError
+from medcls.families.saved import load_model, read_seen
 from medcls.files import checksum
+from medcls.fitting.validation import group_numbers
 from medcls.inference import Model
-from medcls.runs.splits import conform
+from medcls.metrics import headline_order, mostly_missed
+from medcls.runs.splits import left_out_message, read_to_score
 from medcls.targets import Answers, Target
 
-HEADLINES = ("accuracy", "macro_f1", "weighted_f1", "ece")
+logger = logging.getLogger(__name__)
 
 
 def headlines(target: Target, documents: Sequence[Document], answers: Answers) -> dict[str, Any]:
     """The main scores, and their 95% intervals."""
     if not (known := target.known(truth := target.truth(documents))).any():
         return dict.fromkeys((*target.headlines, "intervals"))
-    labelled, owners = (truth[known], answers.take(known)), segment_owners(documents)[known]
-    return {**target.measure(*labelled), "intervals": target.intervals(*labelled, owners)}
+    labelled = truth[known], answers.take(known)
+    return {
+        **target.measure(*labelled),
+        "intervals": target.intervals(*labelled, group_numbers(documents)[known]),
+    }
 
 
 def score(
@@ -33,41 +41,70 @@ def score(
     return {
         **headlines(target, documents, answers),
         "baseline": None,  # a run adds it, having the training data
+        "calibrated": model.is_calibrated,
         "train_seconds": manifest.train_seconds,
         "split": split,
         "file": file and file.name,
         "sha256": file and checksum(file),
         "count": int(known.sum()),
+        "left_out": 0,
         "trimmed": int((answers.notes == CUT).sum()),
+        "unreadable": int((answers.notes == UNREADABLE).sum()),
         **{key: manifest.recipe[key] for key in ("backbone", "head", "seed")},
         "per_class": target.per_class(truth[known], answers.take(known)) if known.any() else {},
     }
 
 
 def evaluate(
-    model: Model, file: Path, options: ReadOptions, ignore: Sequence[str] = (), titles: Path | None = None
+    folder: Path,
+    file: Path,
+    options: ReadOptions,
+    *,
+    ignore: Sequence[str] = (),
+    titles: Path | None = None,
+    keep_seen: bool = False,
+    device: str = "auto",
+    precision: str = "auto",
 ) -> dict[str, Any]:
-    return score(model, read_to_score(model, file, options, ignore, titles), "given", file)
-
-
-def read_to_score(
-    model: Model, file: Path, options: ReadOptions, ignore: Sequence[str], titles: Path | None
-) -> list[Document]:
+    """Score the model in `folder` on the rows of `file` that it was not trained on."""
+    model = load_model(folder, device, precision)
     options = replace(options, familiar=model.manifest.columns)
-    documents = conform(read_labelled(file, options), model.manifest.labels, model.manifest.abstracts, ignore)
-    return with_titles(documents, titles) if titles else documents
+    unseen = documents = read_to_score(file, model.manifest.target, options, ignore, titles)
+    if not keep_seen and (seen := read_seen(folder)) is not None:
+        unseen = list(compress(documents, ~seen.holds(documents)))
+    elif not keep_seen:
+        logger.warning("This model is older than the record of training rows, so those cannot be left out.")
+    if left_out := len(documents) - len(unseen):
+        message = f"{file}: {left_out_message(left_out, len(documents), '--keep-seen')}"
+        if not unseen:
+            raise MedclsError(message)
+        logger.warning("%s", message)
+    return score(model, unseen, "given", file) | {"left_out": left_out}
+
+
+def cautions(metrics: dict[str, Any]) -> list[str]:
+    """What a reader of the scores must know besides. Older run folders lack some of the keys."""
+    counted = {
+        "left_out": "more were left out: the training data has them, a near-copy or the same patient.",
+        "trimmed": "of the scored texts were trimmed to fit max_length.",
+        "unreadable": "of the scored texts are in a script that the model cannot read.",
+    }
+    said = [f"{metrics[key]:,} {what}" for key, what in counted.items() if metrics.get(key)]
+    if missed := mostly_missed(metrics["per_class"]):
+        found = (f"{label} ({hits} of {support} found)" for label, hits, support in missed[:5])
+        said.append(f"Mostly missed: {', '.join(found)}{', ...' * (len(missed) > 5)}.")
+    if metrics.get("calibrated") is False:
+        said.append(
+            "The model is not calibrated: no rows were set aside for that, so its scores may be too sure."
+        )
+    return said
 
 
 def summary(metrics: dict[str, Any]) -> str:
-    names = [name for name in metrics if name in HEADLINES]
     if not metrics["count"]:
-        return "No labelled data was left to score on."
-    scores = "  ".join(f"{name} {metrics[name]:.4f}" for name in names)
-    split = "" if metrics["split"] == "given" else f", {metrics['split']}"
-    trimmed = f", {metrics['trimmed']} trimmed" if metrics["trimmed"] else ""
-    model = metrics["backbone"] or metrics["head"]
-    source = f"{metrics['count']:,} labels of {metrics['file']}{split}{trimmed}"
-    lines = [scores]
+        return "\n".join(["No labelled data was left to score on.", *cautions(metrics)])
+    names = headline_order(metrics)
+    lines = ["  ".join(f"{name} {metrics[name]:.4f}" for name in names)]
     if bounds := metrics.get("intervals"):  # older run folders have neither
         lines.append(
             "95% intervals: "
@@ -75,4 +112,13 @@ def summary(metrics: dict[str, Any]) -> str:
         )
     if baseline := metrics.get("baseline"):
         lines.append("TF-IDF baseline: " + "  ".join(f"{name} {baseline[name]:.4f}" for name in names))
-    return "\n".join([*lines, f"{source}; {model}, seed {metrics['seed']}"])
+    split = "" if metrics["split"] == "given" else f", {metrics['split']}"
+    unit = "texts" if "micro_f1" in metrics else "labels"
+    source = f"{metrics['count']:,} {unit} of {metrics['file']}{split}"
+    return "\n".join(
+        [
+            *lines,
+            f"{source}; {metrics['backbone'] or metrics['head']}, seed {metrics['seed']}",
+            *cautions(metrics),
+        ]
+    )

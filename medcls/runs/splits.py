@@ -3,15 +3,21 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
+from itertools import compress
 from pathlib import Path
 
 from medcls import data
 from medcls.data import Document, ReadOptions
 from medcls.data import Splits as DataFiles
+from medcls.data.groups import with_groups
 from medcls.data.labels import label_key
-from medcls.data.reading import named_columns
+from medcls.data.reading import read_training
+from medcls.data.seen import Seen
 from medcls.errors import MedclsError
+from medcls.fitting.planning import blanks_to_learn_from
+from medcls.fitting.validation import set_aside, taught
 from medcls.recipe import REST, DataSettings, Recipe
+from medcls.targets import Target, make_target, target_of
 from medcls.training.plan import Splits
 
 logger = logging.getLogger(__name__)
@@ -21,66 +27,134 @@ SMALL_FILE = 1000  # labels; a fifth of fewer is too few to score on
 
 
 def load_splits(recipe: Recipe) -> Splits:
-    settings, seed, files = recipe.data, recipe.seed, find_files(recipe.data)
-    options = ReadOptions(**settings.model_dump(include={field.name for field in fields(ReadOptions)}))
-    options = replace(options, familiar=named_columns(files.train, options))
-
-    def read(path: Path) -> list[Document]:
-        documents = data.read_labelled(path, options)
-        return data.with_titles(documents, files.titles) if files.titles else documents
-
-    train = read(files.train)
+    settings, files = recipe.data, find_files(recipe.data)
+    rows, columns = read_training(files.train, read_options(settings))
+    options = replace(read_options(settings), familiar=columns)
+    rows = [replace(row, columns={}) for row in _titled(rows, files.titles)]
     ignored = {label_key(label) for label in settings.ignore_labels}
-    labels = [label for label in data.label_names(train) if label_key(label) not in ignored]
-    if ignored:
-        train = data.conform_labels(train, labels, settings.ignore_labels)
+    labels = [label for label in data.label_names(rows) if label_key(label) not in ignored]
+    labelled = data.conform_labels((row for row in rows if row.is_labelled), labels, settings.ignore_labels)
+    target = target_of(labelled)
 
-    def read_like_train(path: Path | None) -> list[Document]:
-        return conform(read(path), labels, train[0].is_abstract, settings.ignore_labels) if path else []
-
-    dev = read_like_train(files.dev)
-    holdout, folds = _way_to_score(settings, files, train)
-    if holdout:  # the test file stays unread, so that settings can be compared without it
-        (train, reported), split = data.hold_out(train, holdout, seed), "held-out"
-        logger.info(
-            "Holding out %d stratified rows of %s for the scores (data.holdout).",
-            len(reported),
-            files.train.name,
+    def read_unseen(path: Path | None, published: bool) -> tuple[list[Document], int]:
+        """A dev or test file without the rows that are trained on, and how many those were."""
+        documents = read_to_score(path, target, options, settings.ignore_labels, files.titles) if path else []
+        if not documents or (published if settings.keep_seen is None else settings.keep_seen):
+            return documents, 0
+        seen = (Seen.of_texts(labelled) | Seen.of_groups(labelled)).holds(documents) | taught(
+            documents, recipe
         )
+        if seen.any():
+            logger.warning(
+                "%s: %s", path, left_out_message(int(seen.sum()), len(seen), "data.keep_seen=true")
+            )
+        return list(compress(documents, ~seen)), int(seen.sum())
+
+    dev, left_out = read_unseen(files.dev, published=not settings.dev)
+    # With a hold-out or folds the test file stays unread, so that settings can be compared without it.
+    test, seen_in_test = read_unseen(
+        None if settings.holdout or settings.folds else files.test, published=not settings.test
+    )
+    holdout, folds = _way_to_score(settings, labelled, has_other_file=bool(dev or test))
+    train = labelled if dev and not (holdout or folds or settings.calibration) else with_groups(labelled)
+    if (
+        folds and taught(train, recipe).any()
+    ):  # the other folds' labels would reach a fold through the teacher
+        holdout, folds = 1 / folds, None
+
+    if holdout:
+        (train, reported), split, left_out = set_aside(train, holdout, recipe), "held-out", 0
+        if reported:
+            logger.info(
+                "Holding out %d rows of %s for the scores (data.holdout).", len(reported), files.train.name
+            )
+        elif recipe.teacher:
+            logger.warning(
+                "The teacher was trained on all of %s. To score the student, add data.test.", files.train
+            )
     elif folds:
-        reported, split = [], "cross-validation"
+        reported, split, left_out = [], "cross-validation", 0
     else:
-        reported, split = (read_like_train(files.test), "test") if files.test else (dev, "dev")
-    split = split if reported or folds else "none"
-
+        reported, split, left_out = (test, "test", seen_in_test) if test else (dev, "dev", left_out)
     train, calibration = (
-        data.hold_out(train, settings.calibration, seed) if settings.calibration else (train, [])
+        set_aside(train, settings.calibration, recipe) if settings.calibration else (train, [])
     )
-    whole = train
-    if settings.fraction:
-        train = data.take_fraction(train, settings.fraction, seed)
-    if settings.shots:
-        train = data.take_shots(train, settings.shots, seed)
-    if lost := set(labels) - set(data.label_names(train)):
-        raise MedclsError(
-            f"The sample of {files.train.name} has no {min(lost)}: raise data.fraction or data.shots."
-        )
-    unlabelled = _unlabelled(settings, options, whole, len(train) < len(whole), reported)
+    sample = _sample(train, recipe, labels, files.train)
+    unlabelled = _unlabelled(settings, options, train, len(sample) < len(train), reported)
+    unlabelled += blanks_to_learn_from(rows, [*labelled, *dev, *reported], recipe)
+    patients = {row.origin: row for row in labelled if row.group}
     return Splits(
-        train, dev, calibration, unlabelled, train if folds else reported, split, folds, options.familiar
+        train=sample,
+        dev=dev,
+        calibration=calibration,
+        unlabelled=unlabelled,
+        reported=sample if folds else reported,
+        reported_as=split if reported or folds else "none",
+        folds=folds,
+        columns=columns,
+        left_out=left_out,
+        patients=Seen.of_groups([patients[row.origin] for row in sample if row.origin in patients]),
     )
+
+
+def read_options(settings: DataSettings) -> ReadOptions:
+    return ReadOptions(**settings.model_dump(include={field.name for field in fields(ReadOptions)}))
+
+
+def read_to_score(
+    path: Path, target: Target, options: ReadOptions, ignore: Sequence[str] = (), titles: Path | None = None
+) -> list[Document]:
+    """The labelled records of a file, checked against what a model is trained on."""
+    documents = _titled([row for row in data.read_labelled(path, options) if row.is_labelled], titles)
+    if (first := documents[0]).is_abstract != target.abstracts or (first.several_labels and target.exclusive):
+        found = make_target([], abstracts=first.is_abstract, several_labels=first.several_labels).unit
+        raise MedclsError(f"{first.origin}: this file holds {found}, but the model is for {target.unit}.")
+    return data.conform_labels(documents, target.labels, ignore)
+
+
+def left_out_message(count: int, total: int, option: str) -> str:
+    return (
+        f"{count:,} of {total:,} records are left out, because the training data has the same text, "
+        f"a near-copy or the same patient. To score them anyway, add {option}."
+    )
+
+
+def find_files(settings: DataSettings) -> DataFiles:
+    """A training file of one's own replaces the whole named set; any other file replaces its own split."""
+    if settings.train and not settings.dir:
+        files = DataFiles(settings.train)
+    elif settings.name or settings.dir:
+        files = data.locate(settings.name, settings.dir)
+    else:
+        raise MedclsError("There is nothing to train on: add data.train=FILE.")
+    given = {name: path for name in ("train", "dev", "test", "titles") if (path := getattr(settings, name))}
+    return replace(files, **given)
+
+
+def _titled(documents: list[Document], titles: Path | None) -> list[Document]:
+    return data.with_titles(documents, titles) if titles else documents
 
 
 def _way_to_score(
-    settings: DataSettings, files: DataFiles, train: Sequence[Document]
+    settings: DataSettings, train: Sequence[Document], has_other_file: bool
 ) -> tuple[float | None, int | None]:
     """The share to hold out, or the number of folds."""
-    if settings.holdout is not None or settings.folds or files.dev or files.test:
+    if settings.holdout is not None or settings.folds or has_other_file:
         return settings.holdout, settings.folds
     small = sum(len(document.segments) for document in train) <= SMALL_FILE
     if small and not (settings.shots or settings.fraction):  # a sample leaves rows enough to score on
         return None, DEFAULT_FOLDS
     return DEFAULT_HOLDOUT, None
+
+
+def _sample(train: list[Document], recipe: Recipe, labels: Sequence[str], file: Path) -> list[Document]:
+    if recipe.data.fraction:
+        train = data.take_fraction(train, recipe.data.fraction, recipe.seed)
+    if recipe.data.shots:
+        train = data.take_shots(train, recipe.data.shots, recipe.seed)
+    if lost := set(labels) - set(data.label_names(train)):
+        raise MedclsError(f"The sample of {file.name} has no {min(lost)}: raise data.fraction or data.shots.")
+    return train
 
 
 def _unlabelled(
@@ -106,31 +180,11 @@ def _unlabelled(
             "data.unlabelled=rest is what data.shots or data.fraction leaves out, and no row is left out."
         )
     scored = {document.segments for document in reported}
-    kept = [replace(d, labels=(), columns={}) for d in documents if d.segments not in scored]
+    kept = [
+        replace(d, labels=(), several_labels=False, columns={}) for d in documents if d.segments not in scored
+    ]
     if not kept:
         raise MedclsError(
             f"{settings.unlabelled} has no text but what the model is scored on. Give other texts."
         )
     return kept
-
-
-def conform(
-    documents: list[Document], labels: Sequence[str], abstracts: bool, ignore: Sequence[str]
-) -> list[Document]:
-    """Labelled documents, checked against what a model is trained on."""
-    if documents[0].is_abstract != abstracts:
-        found, wanted = ("single texts", "abstracts") if abstracts else ("abstracts", "single texts")
-        raise MedclsError(f"{documents[0].origin}: this file holds {found}, but the model is for {wanted}.")
-    return data.conform_labels(documents, labels, ignore)
-
-
-def find_files(settings: DataSettings) -> DataFiles:
-    """A training file of one's own replaces the whole named set; any other file replaces its own split."""
-    if settings.train and not settings.dir:
-        files = DataFiles(settings.train)
-    elif settings.name or settings.dir:
-        files = data.locate(settings.name, settings.dir)
-    else:
-        raise MedclsError("There is nothing to train on: add data.train=FILE.")
-    given = {name: path for name in ("train", "dev", "test", "titles") if (path := getattr(settings, name))}
-    return replace(files, **given)

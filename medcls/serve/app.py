@@ -23,6 +23,8 @@ class Health(BaseModel):
     status: Literal["ok"] = "ok"
     labels: list[str]
     abstracts: bool = Field(description="Whether the model labels sentences of abstracts, or whole texts.")
+    several_labels: bool = Field(description="Whether a text can get any number of labels.")
+    columns: list[str] = Field(description="The text columns, if the model reads several.")
     waiting: int = Field(description="Requests in the queue.")
     trimmed: int = Field(description="Texts that were cut to the model's length since the start.")
     limits: Limits
@@ -50,7 +52,7 @@ def create_app(batcher: Batcher, name: str, limits: Limits) -> ASGIApp:
     async def predict(request: Request) -> Response:
         """Label each text, in order."""
         question = schema.parse(await read_json_body(request, limits))
-        documents = schema.documents_of(question, manifest.abstracts, limits)
+        documents = schema.documents_of(question, manifest, limits)
         try:
             answers = await batcher.answers(documents)
         except QueueFull:
@@ -66,6 +68,8 @@ def create_app(batcher: Batcher, name: str, limits: Limits) -> ASGIApp:
         return Health(
             labels=manifest.labels,
             abstracts=manifest.abstracts,
+            several_labels=manifest.several_labels,
+            columns=manifest.text_columns,
             waiting=len(batcher.waiting),
             trimmed=batcher.trimmed,
             limits=limits,

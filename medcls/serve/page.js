@@ -1,4 +1,5 @@
-const [form, text, result, problem] = ["form", "#text", "#result", "#problem"].map((s) => document.querySelector(s));
+const [form, result, problem] = ["form", "#result", "#problem"].map((s) => document.querySelector(s));
+const boxes = [...form.querySelectorAll("textarea")]; // one for each text column
 const colours = new Map(
   [...document.querySelectorAll(".legend .label")].map((chip) => [chip.textContent, chip.style.getPropertyValue("--colour")]),
 );
@@ -16,8 +17,12 @@ function coloured(label, node) {
   return node;
 }
 
-function ranked({ probabilities }) {
-  return Object.entries(probabilities).sort((a, b) => b[1] - a[1]);
+function ranked({ probabilities, scores }) {
+  return Object.entries(probabilities ?? scores ?? {}).sort((a, b) => b[1] - a[1]);
+}
+
+function remarks({ note }) {
+  return note ? [" ", element("mark", "", form.dataset[note])] : [];
 }
 
 function showQuery(query) {
@@ -29,26 +34,28 @@ function showQuery(query) {
   });
   const names = [element("th", "", "Label"), element("th", "bar"), element("th", "number", "Probability")];
   const head = element("thead", "", element("tr", "", ...names));
-  return [element("h2", "", query.label), element("table", "", head, element("tbody", "", ...rows))];
+  const answer = query.label ?? (query.labels.join(" | ") || "None of the labels");
+  return [element("h2", "", answer), ...remarks(query), element("table", "", head, element("tbody", "", ...rows))];
 }
 
 function showAbstract({ sentences }) {
   return sentences.flatMap((sentence, index) => {
-    const role = element("span", "role", element("b", "", sentence.label), " ", sentence.score.toFixed(3));
+    const role = element("span", "role", element("b", "", sentence.label ?? "No label"), " ", sentence.score?.toFixed(3) ?? "");
     role.title = ranked(sentence).map(([label, probability]) => `${label} ${probability.toFixed(3)}`).join("\n");
-    const row = coloured(sentence.label, element("p", "sentence", role, element("span", "", sentence.text)));
+    const row = coloured(sentence.label, element("p", "sentence", role, element("span", "", sentence.text, ...remarks(sentence))));
     const opensSection = sentence.heading && sentence.heading !== sentences[index - 1]?.heading;
     return opensSection ? [element("h3", "", `Authors' heading: ${sentence.heading}`), row] : [row];
   });
 }
 
 async function ask() {
+  const text = boxes.length > 1 ? Object.fromEntries(boxes.map((box) => [box.name, box.value])) : boxes[0].value;
   let response, answer;
   try {
     response = await fetch("predict", {
       method: "POST",
       headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ texts: [text.value], probabilities: true }),
+      body: JSON.stringify({ texts: [text], probabilities: true }),
     });
     answer = await response.json();
   } catch {
@@ -56,7 +63,8 @@ async function ask() {
   }
   if (!response.ok) return { message: answer.detail };
   const [record] = answer.predictions;
-  if (!record.label && !record.sentences?.length) return { message: "There is no text to label." };
+  if (record.note === "unreadable") return { message: form.dataset.unreadable };
+  if (!record.text && !record.sentences?.length) return { message: "There is no text to label." };
   return { nodes: record.sentences ? showAbstract(record) : showQuery(record) };
 }
 
@@ -73,6 +81,6 @@ form.addEventListener("submit", async (event) => {
   problem.hidden = !message;
 });
 
-text.addEventListener("keydown", (event) => {
+form.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
 });

@@ -7,7 +7,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, StrictUndefined
 
 from medcls.inference import Manifest
-from medcls.report.prediction_page import Palette
+from medcls.report.prediction_page import REMARKS, Palette
 
 POLICY = (
     "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; img-src data:; "
@@ -23,6 +23,8 @@ def add_page(app: FastAPI, name: str, manifest: Manifest) -> None:
     html = template.render(
         name=name,
         abstracts=manifest.abstracts,
+        columns=manifest.text_columns,
+        remarks=REMARKS,
         colours={label: palette[label] for label in manifest.labels},
         report_style=_read("report", "page.css"),
     )

@@ -1,6 +1,5 @@
 """What `POST /predict` takes and gives. No message made here quotes the request."""
 
-from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import HTTPException
@@ -10,6 +9,7 @@ from medcls.data import Document
 from medcls.data.memory import to_documents
 from medcls.data.writing import as_record
 from medcls.errors import MedclsError
+from medcls.inference import Manifest
 from medcls.serve.limits import Limits
 from medcls.targets import Answers, Target
 
@@ -17,8 +17,9 @@ from medcls.targets import Answers, Target
 class Question(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    texts: list[str | Annotated[list[str], Field(fail_fast=True)] | None] = Field(
-        description="Queries, or abstracts. An abstract is one string, or a list of its sentences.",
+    texts: list[str | Annotated[list[str], Field(fail_fast=True)] | dict[str, str | None] | None] = Field(
+        description="Queries, or abstracts. An abstract is one string, or a list of its sentences. "
+        "For a model of several text columns, each text is an object with those names.",
         fail_fast=True,
     )
     titles: list[str | None] | None = Field(None, description="One for each text.", fail_fast=True)
@@ -27,13 +28,28 @@ class Question(BaseModel):
 
 class Scored(BaseModel):
     text: str
-    label: str | None = Field(description="Null where there was no text.")
+    label: str | None = Field(description="Null where there was no text, or it was unreadable.")
     score: float | None = Field(description="The label's probability.")
+    note: str | None = Field(
+        None, description="`cut` if only part was read; `unreadable` for an unknown script."
+    )
     probabilities: dict[str, float] | None = None
 
 
 class Query(Scored):
     id: str = Field(description="Its position in `texts`, from 1.")
+    fields: dict[str, str] | None = Field(None, description="Its text columns, if the model reads several.")
+
+
+class Tagged(BaseModel):
+    """From a model that gives a text any number of labels."""
+
+    id: str = Field(description="Its position in `texts`, from 1.")
+    text: str
+    fields: dict[str, str] | None = None
+    labels: list[str] = Field(description="Those that apply, the likeliest first.")
+    scores: dict[str, float] = Field(description="The probability of every label.")
+    note: str | None = None
 
 
 class Sentence(Scored):
@@ -47,7 +63,7 @@ class Abstract(BaseModel):
 
 
 class Answer(BaseModel):
-    predictions: list[Query | Abstract]
+    predictions: list[Query | Tagged | Abstract]
 
 
 class Refusal(BaseModel):
@@ -69,21 +85,24 @@ def parse(body: bytes) -> Question:
     raise HTTPException(422, f'{cause}. Send JSON such as {{"texts": ["..."]}}.')
 
 
-def documents_of(question: Question, abstracts: bool, limits: Limits) -> list[Document]:
+def documents_of(question: Question, manifest: Manifest, limits: Limits) -> list[Document]:
     texts, titles = question.texts, question.titles
     if len(texts) > limits.texts:
         raise HTTPException(413, f"A request holds at most {limits.texts:,} texts. Send them in several.")
     if titles is not None and len(titles) != len(texts):
         raise HTTPException(422, f"There are {len(texts)} texts and {len(titles)} titles. Give one for each.")
+    columns = manifest.text_columns
+    for index, text in enumerate(texts):  # here, since a stray name could be the text itself
+        if isinstance(text, dict) and not (columns and text.keys() <= set(columns)):
+            wanted = f"an object with only {', '.join(columns)}" if columns else "a string"
+            raise HTTPException(422, f"texts[{index}]: send {wanted}.")
     try:
-        documents = list(to_documents(texts, abstracts))
+        documents = list(to_documents(texts, manifest.abstracts, columns, titles or ()))
     except MedclsError as error:
         raise HTTPException(422, str(error)) from None
-    if abstracts and sum(len(document.segments) for document in documents) > limits.sentences:
+    if manifest.abstracts and sum(len(document.segments) for document in documents) > limits.sentences:
         raise HTTPException(413, f"A request holds at most {limits.sentences:,} sentences. Send fewer.")
-    if titles is None:
-        return documents
-    return [replace(d, title=(title or "").strip()) for d, title in zip(documents, titles, strict=True)]
+    return documents
 
 
 def records_of(
@@ -91,9 +110,10 @@ def records_of(
 ) -> list[dict[str, Any]]:
     """The records that `medcls predict` writes."""
     records = [as_record(prediction) for prediction in target.predictions(documents, answers)]
-    if every_label:
-        scored = (part for record in records for part in record.get("sentences", [record]))
-        labelled = (part for part in scored if part["label"] is not None)
-        for part, row in zip(labelled, answers.probabilities.round(6).tolist(), strict=True):
-            part["probabilities"] = dict(zip(target.labels, row, strict=True))
+    if every_label and target.exclusive:  # otherwise `scores` has them already
+        texts = (record for record, document in zip(records, documents, strict=True) if document.segments)
+        parts = (part for record in texts for part in record.get("sentences", [record]))
+        for part, row in zip(parts, answers.probabilities.round(6).tolist(), strict=True):
+            if part["label"] is not None:
+                part["probabilities"] = dict(zip(target.labels, row, strict=True))
     return records

@@ -3,11 +3,11 @@
 import json
 import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from medcls.data import Document, ReadOptions, locate
+from medcls.data import Document, locate
 from medcls.data.labels import count_labels
 from medcls.errors import MedclsError
 from medcls.families.saved import load_model
@@ -17,8 +17,8 @@ from medcls.inference.manifest import FILE_NAME as MANIFEST
 from medcls.recipe import DataSettings, Recipe
 from medcls.runs.folder import write_json
 from medcls.runs.running import run
-from medcls.runs.scoring import read_to_score, score
-from medcls.runs.splits import load_splits
+from medcls.runs.scoring import score
+from medcls.runs.splits import load_splits, read_options, read_to_score
 from medcls.study.axes import Level
 
 logger = logging.getLogger(__name__)
@@ -119,8 +119,8 @@ def _trained_pmids(recipe: Recipe) -> set[str]:
 def _score(
     model: Model, data: DataSettings, file: Path, titles: Path | None, seen: set[str]
 ) -> dict[str, Any]:
-    options = ReadOptions(**{key: getattr(data, key) for key in READING})
-    documents = read_to_score(model, file, options, data.ignore_labels, titles)
+    options = replace(read_options(data), familiar=model.manifest.columns)
+    documents = read_to_score(file, model.manifest.target, options, data.ignore_labels, titles)
     unseen = [document for document in documents if _pmid(document) not in seen]
     if not unseen:
         raise MedclsError(f"Every abstract of {file} is in the training data. Test on another file.")

@@ -55,7 +55,7 @@ def _report(study: Study, results: list[Result], failures: dict[str, str]) -> st
     if any(result.metrics["split"] == "dev" for result in results):
         notes.append("Some scores come from the dev file, which also chose the checkpoint.")
     if any(result.metrics.get("left_out") for result in results):
-        notes.append("Test abstracts that a run's training or dev data also holds were left out (left_out).")
+        notes.append("Test records that a run's training data also holds were left out (left_out).")
     write_study_report(
         study.folder,
         title=study.file.title or study.name,

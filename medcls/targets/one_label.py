@@ -7,9 +7,9 @@ import numpy as np
 
 from medcls import metrics
 from medcls.data import Document, Prediction
-from medcls.targets.target import Answers, Calibration, Scores, Target
+from medcls.data.document import UNREADABLE
+from medcls.targets.target import TEACHERS_SHARE, Answers, Calibration, Choice, Scores, Target
 
-TEACHERS_SHARE = 0.5  # of the loss on a text that has a label of its own
 RULED_OUT = 30  # a score further than this below the best has no more say in the temperature
 
 
@@ -22,10 +22,13 @@ class OneLabel(Target):
         labels = (label for d in documents for label in d.labels or (None,) * len(d.segments))
         return np.fromiter(map(index.__getitem__, labels), np.int64)
 
+    def indicator(self, truth: np.ndarray) -> np.ndarray:
+        return truth[:, None] == np.arange(len(self.labels))
+
     def loss_inputs(self, truth: np.ndarray, soft: np.ndarray | None) -> list[np.ndarray]:
         """First a mask: 0 at each right answer (any, for context), and -1e4 elsewhere."""
         column = truth[:, None]
-        mask = np.where((column == np.arange(len(self.labels))) | (column < 0), 0, -1e4).astype(np.float32)
+        mask = np.where(self.indicator(truth) | (column < 0), 0, -1e4).astype(np.float32)
         if soft is None:
             return [mask]
         return [mask, np.where(column < 0, 1, TEACHERS_SHARE).astype(np.float32) * soft]
@@ -56,21 +59,26 @@ class OneLabel(Target):
         return Answers(probabilities, probabilities.argmax(1), scores.notes)
 
     def predictions(self, documents: Sequence[Document], answers: Answers) -> Iterator[Prediction]:
-        labels = [self.labels[index] for index in answers.chosen]
+        labels: list[str | None] = [self.labels[index] for index in answers.chosen]
         scores, notes, stop = answers.probabilities.max(1).tolist(), answers.notes.tolist(), 0
+        for row in np.flatnonzero(answers.notes == UNREADABLE):
+            labels[row] = scores[row] = None
         for document in documents:
             own = slice(stop, stop := stop + len(document.segments))
             noted = tuple(notes[own]) if any(notes[own]) else ()
             yield Prediction(document, tuple(labels[own]), tuple(scores[own]), noted)
+
+    def choices(self, truth: np.ndarray, answers: Answers) -> list[Choice]:
+        return [Choice(self.labels, truth, answers.probabilities)]
+
+    def confidence(self, answers: Answers) -> np.ndarray:
+        return answers.probabilities.max(1)
 
     def measure(self, truth: np.ndarray, answers: Answers) -> dict[str, float]:
         return metrics.measure(truth, answers.probabilities)
 
     def intervals(self, truth: np.ndarray, answers: Answers, groups: np.ndarray) -> dict[str, list[float]]:
         return metrics.intervals(truth, answers.probabilities, groups)
-
-    def per_class(self, truth: np.ndarray, answers: Answers) -> dict[str, dict]:
-        return metrics.per_class(truth, answers.probabilities, self.labels)
 
 
 class SentenceLabels(OneLabel):

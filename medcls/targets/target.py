@@ -7,13 +7,16 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from medcls import metrics
 from medcls.data import Document, Prediction
 from medcls.data.document import CUT
+
+TEACHERS_SHARE = 0.5  # of the loss on a text that has a label of its own
 
 
 class Scores(NamedTuple):
     values: np.ndarray  # [segments, labels]
-    notes: np.ndarray  # [segments]: CUT or ""
+    notes: np.ndarray  # [segments]: CUT, UNREADABLE or ""
 
     @classmethod
     def of(cls, values: np.ndarray, *, cut: np.ndarray | None = None) -> "Scores":
@@ -25,6 +28,16 @@ class Scores(NamedTuple):
 
 class Calibration(NamedTuple):
     temperature: float = 1.0
+    offsets: list[float] | None = None  # with several labels: added to each one's log odds
+    threshold: float = 0.5  # with several labels: the probability at which one is given
+
+
+class Choice(NamedTuple):
+    """A question with one right answer, asked of every segment."""
+
+    names: list[str]
+    truth: np.ndarray  # [segments], indices into `names`
+    probabilities: np.ndarray  # [segments, names]
 
 
 class Answers(NamedTuple):
@@ -41,6 +54,7 @@ class Target(ABC):
     labels: list[str]
     unit: ClassVar[str]  # what it labels, for messages
     abstracts: ClassVar[bool] = False  # whether texts are split into sentences
+    exclusive: ClassVar[bool] = True  # whether each label rules out the others
     headlines: ClassVar[tuple[str, ...]]  # the keys of `measure`
 
     @abstractmethod
@@ -50,6 +64,14 @@ class Target(ABC):
     def known(self, truth: np.ndarray) -> np.ndarray:
         """[segments]: whether each one is labelled."""
         return (truth >= 0).all(axis=tuple(range(1, truth.ndim)))
+
+    @abstractmethod
+    def indicator(self, truth: np.ndarray) -> np.ndarray:
+        """[segments, labels]: whether each has each."""
+
+    def starting_scores(self, truth: np.ndarray) -> np.ndarray | None:
+        """[labels]: what an untrained model should score, where the level of a score matters."""
+        return None
 
     @abstractmethod
     def loss_inputs(self, truth: np.ndarray, soft: np.ndarray | None) -> list[np.ndarray]:
@@ -74,6 +96,13 @@ class Target(ABC):
     def predictions(self, documents: Sequence[Document], answers: Answers) -> Iterator[Prediction]: ...
 
     @abstractmethod
+    def choices(self, truth: np.ndarray, answers: Answers) -> list[Choice]: ...
+
+    @abstractmethod
+    def confidence(self, answers: Answers) -> np.ndarray:
+        """[segments]: the probability that the answer is wholly right."""
+
+    @abstractmethod
     def measure(self, truth: np.ndarray, answers: Answers) -> dict[str, float]:
         """The headline scores. This and the next two take labelled rows only."""
 
@@ -82,5 +111,5 @@ class Target(ABC):
         self, truth: np.ndarray, answers: Answers, groups: np.ndarray
     ) -> dict[str, list[float]]: ...
 
-    @abstractmethod
-    def per_class(self, truth: np.ndarray, answers: Answers) -> dict[str, dict]: ...
+    def per_class(self, truth: np.ndarray, answers: Answers) -> dict[str, dict]:
+        return metrics.per_class(self.indicator(truth), self.indicator(answers.chosen), self.labels)

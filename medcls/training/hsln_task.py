@@ -10,7 +10,7 @@ from medcls.data import Document
 from medcls.inference import Manifest, Model
 from medcls.models.hsln.crf import Chains
 from medcls.models.hsln.network import Abstracts
-from medcls.models.hsln.scorer import HslnScorer
+from medcls.models.hsln.scorer import HslnScorer, disguise
 from medcls.models.hsln.vectors import frequent_words, learn_vectors, read_vectors
 from medcls.models.hsln.vocabulary import index_words, renumber, runs
 from medcls.prompts.packing import with_a_label
@@ -41,7 +41,7 @@ class HslnTask:
 
         sizes = hsln.model_dump(include={"encoder", "width"})
         sizes |= {"dimensions": vectors.shape[1], "max_length": max_length}
-        scorer = HslnScorer(words, len(target.labels), sizes, ops)
+        scorer = HslnScorer(list(map(disguise, words)), len(target.labels), sizes, ops)
         self.network = scorer.network
         self.network.initialize(vectors, recipe.seed)
         self._model = Model(Manifest.of("hsln", target, network=sizes), scorer)

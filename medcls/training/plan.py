@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from medcls.data import Document
+from medcls.data.seen import Seen
 from medcls.models.backbones import Backbone
 from medcls.recipe import Recipe
 from medcls.targets import Target
@@ -27,6 +28,19 @@ class Splits:
     reported_as: str = "none"  # or "test", "held-out", "cross-validation" or "dev"
     folds: int | None = None
     columns: Mapping[str, Any] = field(default_factory=dict)  # how the training file was read
+    calibration_folds: int = 0  # so many fifths of `train` are scored in turn, only to calibrate
+    left_out: int = 0  # rows of the reported file that the model or a teacher is trained on
+    patients: Seen = field(default_factory=Seen)  # the groups that the training file gave these rows
+
+    @property
+    def reported_calibrates(self) -> bool:
+        """Whether the reported split is validation data, and there is no other."""
+        return self.reported_as in ("held-out", "cross-validation") and not (self.dev or self.calibration)
+
+    @property
+    def text_columns(self) -> list[str]:
+        """Their names, if there are several."""
+        return list(self.train[0].fields)
 
     @property
     def language(self) -> str:

@@ -10,45 +10,61 @@ import numpy as np
 from medcls.compute import paddle
 from medcls.errors import MedclsError
 from medcls.inference import Model
-from medcls.inference.prompting import MOST_UNKNOWN
-from medcls.models.encoder import Inputs, embed, transform
+from medcls.models.encoder import Inputs, Noise, embed, transform
 from medcls.models.prompt_network import PromptNetwork
 from medcls.prompts.encoding import Prompts
-from medcls.prompts.packing import Prompt, pack, with_a_label
+from medcls.prompts.packing import Grid, Prompt, by_length, offsets, pack, with_a_label
+from medcls.prompts.windows import pool_windows
+from medcls.targets import Calibration, Scores
 from medcls.training.frozen_cache import LARGEST_CACHE, FrozenOutputs, RowsInUse
 from medcls.training.plan import Plan, TrainingSet
 
 logger = logging.getLogger(__name__)
 
+MOST_UNKNOWN = 0.3  # with a larger share of [UNK], the text is in a language that the backbone cannot read
+WINDOW_TOKENS = 512  # of a long text, that a step keeps gradients for; never under two windows
+NO_WINDOW = -1e4
 
-class Example(NamedTuple):
+
+class Window(NamedTuple):
+    """One sequence. An example is a list of them: those of a long text, or just one."""
+
     number: int
     prompt: Prompt
+    luck: float = 1.0  # multiplies its claim to be trained on
 
 
 class TrainingBatch(NamedTuple):
     inputs: Inputs
-    targets: list[paddle.Tensor]  # the target's `loss_inputs`
     frozen_output: paddle.Tensor | None  # [tokens, hidden], when it was cached
+    targets: list[paddle.Tensor]  # the target's `loss_inputs`
+    weights: paddle.Tensor | None  # [segments]
+    # With long texts: their windows' slots [texts, most], a mask on those [texts, most, 1], and the pooled
+    # scores of the windows that were read without gradients [texts, 1, labels].
+    pooling: list[paddle.Tensor]
 
 
 class PromptTask:
     def __init__(self, model: Model, network: PromptNetwork, plan: Plan, examples: TrainingSet) -> None:
-        (documents, soft_labels), settings = examples, plan.recipe.train
+        (documents, self.soft_labels), settings = examples, plan.recipe.train
         self.prior_correction, self.target = plan.recipe.prior_correction, plan.target
         self._model, self.network, self.settings, self.ops = model, network, settings, network.ops
-        self.prompts = Prompts(network.prompter, documents)
-        self.targets = self.target.truth(documents)
-        self.soft_labels = soft_labels
+        self.prompts = prompts = Prompts(network.prompter, documents)
+        self.truth = self.target.truth(documents)
+        weights = np.array([document.weight for document in documents], np.float32)
+        self.weights = None if (weights == 1).all() else weights[prompts.owner]
         # The other segments are context.
-        self.counted = self.target.known(self.targets) if soft_labels is None else soft_labels.any(1)
-        self.labelled = with_a_label(self.prompts.spans, self.counted)
-        if (share := self.prompts.unknown_share) > MOST_UNKNOWN:
+        self.counted = self.target.known(self.truth) if self.soft_labels is None else self.soft_labels.any(1)
+        joint = network.prompter.template.joint
+        starts = np.arange(len(prompts) + 1) if joint else prompts.window_starts
+        labelled = with_a_label(prompts.spans[starts[:-1]], self.counted)
+        self.ranges = np.stack([starts[labelled], starts[labelled + 1]], 1)  # [examples, 2] of sequences
+        if (share := prompts.unknown_share) > MOST_UNKNOWN:
             raise MedclsError(
                 f"{share:.0%} of the training text is outside the backbone's vocabulary. "
                 "Choose a backbone= for its language."
             )
-        if cut := self.prompts.cut.sum():
+        if cut := prompts.cut.sum():
             logger.warning(
                 "%d training texts were trimmed to fit max_length=%d.", cut, plan.recipe.max_length
             )
@@ -61,7 +77,7 @@ class PromptTask:
         if settings.freeze is None:
             prompter, words = network.prompter, network.head.words
             label_tokens = [] if words is None else [words[0].numpy()]
-            used = [self.prompts.tokens, prompter.cls, prompter.sep, *prompter.fixed, *label_tokens]
+            used = [prompts.tokens, prompter.cls, prompter.sep, *prompter.fixed, *label_tokens]
             body.embeddings["word_embeddings"] = RowsInUse(body.embeddings.word_embeddings, used)
         else:
             trained = {weight.name for layer in self.trained_layers for weight in layer.parameters()}
@@ -69,40 +85,53 @@ class PromptTask:
                 weight.stop_gradient = weight.name not in trained
 
     def __len__(self) -> int:
-        return len(self.labelled)
+        return len(self.ranges)
 
-    def examples(self, indices: np.ndarray, noise: np.random.Generator) -> tuple[list[Example], int]:
+    def examples(self, indices: np.ndarray, noise: np.random.Generator) -> tuple[list[list[Window]], int]:
         examples = []
-        for index in indices:
-            segments = np.arange(*self.prompts.spans[self.labelled[index]])
+        for first, stop in self.ranges[indices]:
             if self.settings.drop_sentences:
                 # Each abstract loses its own share, up to twice the setting, so whole ones are seen too.
+                segments = np.arange(*self.prompts.spans[first])
                 kept = noise.random(len(segments)) >= noise.uniform(0, 2 * self.settings.drop_sentences)
-                segments = segments[kept] if kept.any() else segments
-            examples.append(Example(index, self.prompts.build(segments)))
-        return examples, sum(int(self.counted[example.prompt.segments].sum()) for example in examples)
+                examples.append(
+                    [Window(first, self.prompts.build(segments[kept] if kept.any() else segments))]
+                )
+            else:
+                # Dividing by an exponential draw turns taking the largest claims into sampling by them.
+                luck = 1 / noise.standard_exponential(stop - first) if stop > first + 1 else [1.0]
+                examples.append(
+                    [Window(first + at, self.prompts[first + at], own) for at, own in enumerate(luck)]
+                )
+        return examples, sum(int(self.counted[example[0].prompt.segments].sum()) for example in examples)
 
-    def upload(self, examples: Sequence[Example]) -> TrainingBatch:
-        numbers, prompts = zip(*examples, strict=True)
-        segments = np.concatenate([prompt.segments for prompt in prompts])
+    def upload(self, examples: Sequence[list[Window]]) -> TrainingBatch:
+        segments = np.concatenate([example[0].prompt.segments for example in examples])
         soft = None if self.soft_labels is None else self.soft_labels[segments]
-        targets = self.target.loss_inputs(self.targets[segments], soft)
+        targets = self.target.loss_inputs(self.truth[segments], soft)
         if self.settings.loose_headings:
             targets[0][self._absent_labels[self.prompts.owner[segments]]] = 0
-        cached = paddle.to_tensor(self._cache.read(numbers)) if self._cache else None
-        return TrainingBatch(Inputs.of(pack(prompts), self.ops), list(map(paddle.to_tensor, targets)), cached)
+        pooling = []
+        if max(map(len, examples)) > 1:
+            examples, others = self._telling_windows(examples)
+            grid = Grid.of(offsets(list(map(len, examples))))
+            pooling = [grid.tokens, grid.mask[:, 0, 0, :, None], others[:, None]]
+        return TrainingBatch(
+            *self._inputs([window for example in examples for window in example]),
+            list(map(paddle.to_tensor, targets)),
+            None if self.weights is None else paddle.to_tensor(self.weights[segments]),
+            list(map(paddle.to_tensor, pooling)),
+        )
 
     def loss(self, batch: TrainingBatch, noise: np.random.Generator) -> paddle.Tensor:
-        inputs, targets, hidden = batch
-        if self.settings.freeze is None:
-            hidden = embed(self.network.body, inputs, self.ops, noise)
-        elif hidden is None:
-            hidden = self._frozen_output(inputs)
-        recompute = self.settings.recompute
-        hidden = transform(
-            self.trained_layers, hidden, inputs, self.ops, noise, to_slots=True, recompute=recompute
-        )
-        return self.target.loss(self.network.classify(hidden), *targets).sum()
+        scores = self._scores(batch.inputs, batch.frozen_output, noise)
+        if batch.pooling:  # as `pool_windows` does
+            slots, mask, others = batch.pooling
+            scores = paddle.concat(
+                [paddle.gather_nd(scores, slots.unsqueeze(-1)) + mask, others], 1
+            ).logsumexp(1)
+        losses = self.target.loss(scores, *batch.targets)
+        return (losses if batch.weights is None else losses * batch.weights).sum()
 
     def model(self) -> Model:
         return self._model
@@ -110,8 +139,7 @@ class PromptTask:
     def finish(self) -> Model:
         """Drop whatever only training needed, leaving the model ready to save."""
         if self.prior_correction:  # favours rare labels, which macro-F1 rewards
-            counts = np.bincount(self.targets[self.targets >= 0], minlength=self.network.label_count)
-            bias = self.network.head.bias
+            counts, bias = self.target.indicator(self.truth).sum(0), self.network.head.bias
             bias.set_value((bias.numpy() - self.prior_correction * np.log(counts.clip(1))).astype(np.float32))
         embeddings = self.network.body.embeddings
         self.network.head.fold(embeddings.word_embeddings)
@@ -120,6 +148,58 @@ class PromptTask:
         if cache := vars(self).get("_cache"):
             cache.close()
         return self._model
+
+    def _telling_windows(self, texts: Sequence[list[Window]]) -> tuple[list[list[Window]], np.ndarray]:
+        """A few windows of each text, and the pooled scores of its others [texts, labels].
+
+        Every window is read, but only these few keep their activations, so memory does not grow with length.
+        They are drawn in proportion to the size of their gradients.
+        """
+        most, kept = max(2, WINDOW_TOKENS // self.network.prompter.max_length), list(texts)
+        others = np.full((len(texts), self.network.label_count), NO_WINDOW, np.float32)
+        long = [index for index, text in enumerate(texts) if len(text) > most]
+        windows, starts = (
+            [window for index in long for window in texts[index]],
+            offsets([len(texts[at]) for at in long]),
+        )
+        read = np.empty((len(windows), self.network.label_count), np.float32)
+        with paddle.no_grad(), self.ops.autocast():
+            for group in by_length([window.prompt for window in windows], self.network.batch_tokens):
+                read[group] = self._scores(*self._inputs([windows[at] for at in group])).numpy()
+        for index, scores in zip(long, np.split(read, starts[1:-1]), strict=False):
+            segment, pooled = texts[index][0].prompt.segments, pool_windows(scores, [0])
+            wanted = (
+                self.target.indicator(self.truth[segment])
+                if self.soft_labels is None
+                else self.soft_labels[segment]
+            )
+            errors = self.target.answer(Scores.of(pooled), Calibration()).probabilities - wanted
+            claims = (np.abs(errors) * np.exp(scores - pooled)).sum(1) * [
+                window.luck for window in texts[index]
+            ]
+            order = np.argsort(-claims, kind="stable")
+            kept[index], others[index] = (
+                [texts[index][at] for at in order[:most]],
+                pool_windows(scores[order[most:]], [0]),
+            )
+        return kept, others
+
+    def _inputs(self, windows: Sequence[Window]) -> tuple[Inputs, paddle.Tensor | None]:
+        numbers, prompts, _ = zip(*windows, strict=True)
+        cached = paddle.to_tensor(self._cache.read(numbers)) if self._cache else None
+        return Inputs.of(pack(prompts), self.ops), cached
+
+    def _scores(self, inputs: Inputs, hidden: paddle.Tensor | None, noise: Noise = None) -> paddle.Tensor:
+        """[slots, labels]"""
+        if self.settings.freeze is None:
+            hidden = embed(self.network.body, inputs, self.ops, noise)
+        elif hidden is None:
+            hidden = self._frozen_output(inputs)
+        recompute = self.settings.recompute
+        hidden = transform(
+            self.trained_layers, hidden, inputs, self.ops, noise, to_slots=True, recompute=recompute
+        )
+        return self.network.classify(hidden)
 
     def _frozen_output(self, inputs: Inputs) -> paddle.Tensor:
         """Without dropout, so that it is the same in every epoch."""
@@ -131,8 +211,8 @@ class PromptTask:
     def _absent_labels(self) -> np.ndarray:
         """[documents, labels]. Authors who write no Objective heading still state one, under Background."""
         absent = np.ones((len(self.prompts.document_starts) - 1, len(self.target.labels)), bool)
-        known = self.targets >= 0
-        absent[self.prompts.owner[known], self.targets[known]] = False
+        known = self.truth >= 0
+        absent[self.prompts.owner[known], self.truth[known]] = False
         return absent
 
     @cached_property
@@ -146,7 +226,7 @@ class PromptTask:
         if not self.frozen_layers or settings.drop_sentences or self.ops.on_gpu or (visits or 0) <= 1:
             return None
         prompts, size = [], 0
-        for index in self.labelled:
+        for index in range(len(self.prompts)):
             prompts.append(self.prompts[index])
             if (size := size + len(prompts[-1].tokens) * width * 4) > LARGEST_CACHE:
                 return None

@@ -1,7 +1,9 @@
 import random
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -118,8 +120,8 @@ def test_loading_needs_no_paddle(tmp_path):
 
 @pytest.mark.parametrize("name", ["terms.json", "model.safetensors"])
 @pytest.mark.parametrize("content", ["", "[]", '{"characters": ["a"]}'])
-def test_a_damaged_model_is_named(tmp_path, name, content):
-    fit_tfidf(CHINESE, LABELS, 0).save(tmp_path / "m")
+def test_a_damaged_model_with_no_checksums_is_named(tmp_path, name, content):
+    shutil.copytree(Path(__file__).parents[1] / "saved_models" / "v1_tfidf", tmp_path / "m")
     (tmp_path / "m" / name).write_text(content)
     with pytest.raises(MedclsError, match="damaged"):
         load_model(tmp_path / "m")

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medcls.prompts.packing import Grid, Prompt, by_length, pack
-from medcls.prompts.windows import share_room, windows
+from medcls.prompts.windows import sentence_windows, share_room
 
 seeded = settings(derandomize=True, deadline=None)
 
@@ -42,14 +42,14 @@ def test_groups_hold_each_prompt_once_within_the_budget(group, budget):
 @seeded
 @given(st.lists(st.integers(1, 30), max_size=40))
 def test_windows_cover_every_segment_within_the_budget(costs):
-    spans = list(windows(costs, 30))
+    spans = list(sentence_windows(costs, 30))
     assert {index for span in spans for index in range(*span)} == set(range(len(costs)))
     assert all(0 < sum(costs[first:stop]) <= 30 for first, stop in spans)
     assert len(spans) == 1 or not 0 < sum(costs) <= 30
 
 
 def test_windows_overlap():
-    assert list(windows([10] * 10, 60)) == [(0, 6), (4, 10)]
+    assert list(sentence_windows([10] * 10, 60)) == [(0, 6), (4, 10)]
 
 
 @seeded

@@ -35,3 +35,8 @@ def test_a_given_word_outside_the_vocabulary_is_refused(build):
 def test_codes_and_unusable_names_are_left_to_their_examples(build):
     labels = ["01", "K35", "A", "🩺", "牙刷", "刷牙", "2型糖尿病", "METHODS"]
     assert build(labels).wordless.tolist() == [True] * 6 + [False] * 2
+
+
+def test_a_name_with_a_number_in_it_is_no_code(build):
+    labels = ["class_3", "LABEL 0", "E11.9", "Type 2 diabetes", "COVID-19", "HbA1c"]
+    assert build(labels).wordless.tolist() == [True] * 3 + [False] * 3

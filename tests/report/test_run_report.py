@@ -7,6 +7,7 @@ from lxml import html
 
 from medcls.metrics import intervals, measure
 from medcls.report import write_run_report
+from medcls.targets import Answers, make_target
 
 RUN = {"train_seconds": 75.2, "backbone": "tiny-bert", "seed": 0, "head": "mts"}
 SOURCE = {"split": "test", "file": "queries.csv", "sha256": "ab" * 32}
@@ -26,7 +27,9 @@ def report(tmp_path):
             "validations": [(1, 0.5), (2, 0.75), (3, 0.7)],
             "recipe_yaml": "seed: 0\n",
         } | changes
-        write_run_report(tmp_path / "report.html", truth=truth, probabilities=probabilities, **arguments)
+        answers = Answers(probabilities, probabilities.argmax(1), np.full(len(truth), ""))
+        target = make_target(arguments.pop("labels"))
+        write_run_report(tmp_path / "report.html", target=target, truth=truth, answers=answers, **arguments)
         return html.fromstring((tmp_path / "report.html").read_bytes())
 
     return write

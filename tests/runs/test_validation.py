@@ -33,7 +33,7 @@ def test_a_small_file_is_cross_validated_and_then_trained_on_whole(settings, que
     low, high = metrics["intervals"]["accuracy"]
     assert 0.8 < low < metrics["accuracy"] <= high
 
-    medcls.run("own_data", settings | {"data.holdout": 0, "out": tmp_path / "whole"})
+    medcls.run("own_data", settings | {"data.holdout": 0, "data.calibration": 0, "out": tmp_path / "whole"})
     folders = [tmp_path / name / "model" for name in ("run", "whole")]
     assert len({(folder / "model.safetensors").read_bytes() for folder in folders}) == 1
     calibrated, plain = (json.loads((f / "manifest.json").read_bytes())["temperature"] for f in folders)
@@ -77,7 +77,7 @@ def test_a_large_file_is_held_out(tmp_path):
 def test_calibration_rows_are_not_trained_on(settings, table):
     data = load_splits(make_recipe({"data": {"train": table, "test": table, "calibration": 0.25}}))
     assert len(data.calibration) == 30 and not {d.id for d in data.calibration} & {d.id for d in data.train}
-    medcls.run("own_data", settings | {"data.test": table, "data.calibration": 0.25})
+    medcls.run("own_data", settings | {"data.holdout": 0, "data.calibration": 0.25})
     assert medcls.load(settings["out"]).model_.manifest.temperature != 1
 
 
@@ -89,7 +89,7 @@ def test_a_label_missing_from_a_fold_trains(settings, table, tmp_path):
 
 def test_one_text_cannot_be_cross_validated(settings, tmp_path):
     (tmp_path / "one.csv").write_text("text,label\n头痛,治疗\n头痛,费用\n", encoding="utf-8")
-    with pytest.raises(MedclsError, match="too few different texts"):
+    with pytest.raises(MedclsError, match="All 2 rows are in one group"):
         medcls.run("own_data", settings | {"data.train": tmp_path / "one.csv"})
 
 
@@ -107,6 +107,8 @@ def test_one_rare_label_does_not_spoil_the_temperature(table, tmp_path):
 
 def test_cross_validation_counts_trimmed_texts(settings):
     assert (
-        medcls.run("own_data", settings | {"max_length": 9, "data.folds": 2, "train.epochs": 1})["trimmed"]
+        medcls.run(
+            "own_data", settings | {"max_length": 9, "long_texts": "cut", "data.folds": 2, "train.epochs": 1}
+        )["trimmed"]
         == 120
     )

@@ -170,4 +170,4 @@ def test_describes_itself(served):
 def test_a_list_of_wrong_sentences_is_refused_at_the_first():
     with pytest.raises(ValidationError) as refusal:
         Question.model_validate_json(json.dumps({"texts": [[0] * 1000]}))
-    assert refusal.value.error_count() == 2  # it is not a string, and its first item is not one
+    assert refusal.value.error_count() == 3  # it is no string or object, and its first item is not one

@@ -13,7 +13,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from medcls.data import Document, read, read_labelled, write_predictions
+from medcls.data import Document, ReadOptions, read, write_predictions
 from medcls.families.saved import load_model, model_folder
 from medcls.files import cache_dir
 from medcls.inference import Manifest, Model
@@ -22,7 +22,7 @@ from medcls.inference.prompting import TOKENIZER_FILE
 from medcls.models.backbones import read_tokenizer
 from medcls.prompts.encoding import Prompts
 from medcls.runs.scoring import score
-from medcls.runs.splits import conform
+from medcls.runs.splits import read_to_score
 
 TEMPLATE_5 = {"template": "<Begin>{before} {label} {text} {after}<End>", "max_length": 512}
 LEAST_SECONDS = 3  # a fast model repeats the file for this long
@@ -55,7 +55,7 @@ def compare(
     for name, rates in peers.items():
         for peer, rate in rates.items():
             row(f"{peer}; {name}", f"{rate:.1f}", *[""] * (3 + len(leads)))
-    labelled, reference = conform(read_labelled(file), first.labels, first.abstracts, ()), None
+    labelled, reference = read_to_score(file, first.target, ReadOptions(familiar=first.columns)), None
     for path in models:
         answers = (model := load_model(path)).answers(labelled)  # which also warms it
         scored = score(model, labelled, "given", file, answers)

@@ -1,7 +1,9 @@
 """HSLN's network with its words: scoring, saving and loading."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,18 +20,23 @@ from medcls.targets import Scores
 
 CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 8192, 65536
 TOKENS_A_SENTENCE = 8  # what a sentence's own vector counts for in a batch
-WORDS_FILE = "words.json"
+WORDS_FILE = "words.json"  # hashes of the words, so that a model holds no names; format 1 spelt them out
+
+
+def disguise(word: str) -> str:
+    return hashlib.blake2b(word.encode(), digest_size=8).hexdigest()
 
 
 class HslnScorer:
     def __init__(self, words: list[str], label_count: int, sizes: dict[str, Any], ops: Ops) -> None:
-        """`sizes` is the manifest's `network`."""
+        """`words` are as `disguise` gives them, and `sizes` is the manifest's `network`."""
         self.words, self.label_count, self.max_length, self.ops = words, label_count, sizes["max_length"], ops
         self.numbers = {word: number for number, word in enumerate(words)}
         self.network = Network(len(words), sizes["dimensions"], label_count, sizes["encoder"], sizes["width"])
 
     def scores(self, documents: Sequence[Document]) -> Scores:
-        sentences = Sentences.of(documents, lambda word: self.numbers.get(word, 0), self.max_length)
+        number_of = cache(lambda word: self.numbers.get(disguise(word), 0))
+        sentences = Sentences.of(documents, number_of, self.max_length)
         scores = [np.empty((0, self.label_count), np.float32)]
         with self.ops.session(), self.ops.autocast(), paddle.no_grad():
             for members in self._batches(documents, sentences.starts):
@@ -57,6 +64,7 @@ class HslnScorer:
             words = json.loads((folder / WORDS_FILE).read_bytes())
         except (FileNotFoundError, ValueError):
             raise MedclsError(f"{folder / WORDS_FILE} is missing or damaged. Copy the model again.") from None
+        words = list(map(disguise, words)) if manifest.format_version == 1 else words
         scorer = cls(words, len(manifest.labels), manifest.network, ops)
         load_weights(scorer.network, folder)
         return scorer

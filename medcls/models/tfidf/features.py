@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
+from sklearn.preprocessing import normalize
 
 from medcls.data import Document
 from medcls.data.abstracts import canonical
@@ -19,14 +20,51 @@ VIEWS: dict[str, dict[str, Any]] = {
     "words": {"token_pattern": r"\w+|[^\w\s]", "ngram_range": (1, 2)},
     "word_parts": {"analyzer": "char_wb", "ngram_range": (3, 4)},
 }
+HASHES = 2**24  # an n-gram is kept as one of these numbers, so a model holds no names
 NEIGHBOUR_WEIGHT = 0.5
 PLACES = 10  # positions told apart: from the start, from the end, and as a share of the abstract
 HAN_SHARE = 0.1  # of the characters, at which a set counts as Chinese; Latin words take many more of them
 
 
 @dataclass(frozen=True)
+class View:
+    """One way of cutting text into n-grams, and those that were kept."""
+
+    name: str
+    hashes: np.ndarray  # [n-grams], ascending
+    idf: np.ndarray  # [n-grams]
+    terms: list[str] | None = None  # format version 1 has these in place of hashes
+
+    @classmethod
+    def fit(cls, name: str, texts: Sequence[str], limit: int) -> tuple["View", sparse.csr_matrix]:
+        counts = _count(name, texts)
+        hashes, columns, holders = np.unique(counts.indices, return_inverse=True, return_counts=True)
+        kept = np.sort(np.argsort(-np.bincount(columns, counts.data), kind="stable")[:limit])
+        idf = np.log((1 + len(texts)) / (1 + holders[kept])) + 1
+        view = cls(name, hashes[kept], idf.astype(np.float32))
+        return view, view._weigh(view._keep(counts))
+
+    def of(self, texts: Sequence[str]) -> sparse.csr_matrix:
+        if self.terms is None:
+            return self._weigh(self._keep(_count(self.name, texts)))
+        counter = CountVectorizer(**VIEWS[self.name], vocabulary=self.terms, dtype=np.float32)
+        return self._weigh(counter.transform(texts))
+
+    def _keep(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
+        columns = self.hashes.searchsorted(counts.indices).clip(max=len(self.hashes) - 1)
+        values = counts.data * (self.hashes[columns] == counts.indices)
+        kept = sparse.csr_matrix((values, columns, counts.indptr), (counts.shape[0], len(self.hashes)))
+        kept.eliminate_zeros()
+        return kept
+
+    def _weigh(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
+        counts.data = (1 + np.log(counts.data)) * self.idf[counts.indices]
+        return normalize(counts, copy=False)
+
+
+@dataclass(frozen=True)
 class Features:
-    views: dict[str, TfidfVectorizer]
+    views: Sequence[View]
     abstracts: bool
 
     @classmethod
@@ -40,22 +78,16 @@ class Features:
             names = ["characters"]
         else:
             names = ["words"] if abstracts else ["words", "word_parts"]
-        features = cls({name: _view(name, max_features=limit // len(names)) for name in names}, abstracts)
-        return features, features._join([v.fit_transform(texts) for v in features.views.values()], documents)
-
-    @classmethod
-    def restore(cls, terms: dict[str, list[str]], idf: dict[str, np.ndarray], abstracts: bool) -> "Features":
-        views = {name: _view(name, vocabulary=vocabulary) for name, vocabulary in terms.items()}
-        for name, view in views.items():
-            view.idf_ = idf[name]
-        return cls(views, abstracts)
+        views, blocks = zip(*(View.fit(name, texts, limit // len(names)) for name in names), strict=True)
+        features = cls(views, abstracts)
+        return features, features._join(blocks, documents)
 
     def of(self, documents: Sequence[Document]) -> sparse.csr_matrix:
         """[segments, features]"""
         texts = _texts(documents)
-        return self._join([view.transform(texts) for view in self.views.values()], documents)
+        return self._join([view.of(texts) for view in self.views], documents)
 
-    def _join(self, blocks: list[sparse.csr_matrix], documents: Sequence[Document]) -> sparse.csr_matrix:
+    def _join(self, blocks: Sequence[sparse.csr_matrix], documents: Sequence[Document]) -> sparse.csr_matrix:
         own = sparse.hstack(blocks, format="csr")
         if not self.abstracts:
             return own
@@ -69,8 +101,10 @@ class Features:
         return sparse.hstack([own, to_next.T.tocsr() @ own, to_next @ own, context], format="csr")
 
 
-def _view(name: str, **settings: Any) -> TfidfVectorizer:
-    return TfidfVectorizer(**VIEWS[name], **settings, sublinear_tf=True, dtype=np.float32)
+def _count(name: str, texts: Sequence[str]) -> sparse.csr_matrix:
+    """[texts, HASHES]"""
+    plain = {"n_features": HASHES, "alternate_sign": False, "norm": None, "dtype": np.float32}
+    return HashingVectorizer(**VIEWS[name], **plain).transform(texts)
 
 
 def _texts(documents: Sequence[Document]) -> list[str]:

@@ -12,10 +12,11 @@ from safetensors.numpy import load_file, save
 from medcls.data import Document
 from medcls.errors import MedclsError
 from medcls.inference import Manifest
-from medcls.models.tfidf.features import Features
+from medcls.models.tfidf.features import Features, View
 from medcls.targets import Scores
 
-TERMS_FILE, WEIGHTS_FILE = "terms.json", "model.safetensors"
+WEIGHTS_FILE = "model.safetensors"
+TERMS_FILE = "terms.json"  # of format version 1
 DOCUMENTS_AT_ONCE = 2048
 
 
@@ -34,21 +35,27 @@ class TfidfScorer:
         return Scores.of(np.concatenate(scores))
 
     def save(self, folder: Path) -> None:
-        views = self.features.views
-        terms = {name: view.get_feature_names_out().tolist() for name, view in views.items()}
-        (folder / TERMS_FILE).write_text(json.dumps(terms), encoding="utf-8")
-        idf = {name: view.idf_ for name, view in views.items()}
-        (folder / WEIGHTS_FILE).write_bytes(save({"weight": self.weight, "bias": self.bias, **idf}))
+        tensors = {"weight": self.weight, "bias": self.bias}
+        for view in self.features.views:
+            tensors |= {view.name: view.idf, f"{view.name}.hashes": view.hashes}
+        (folder / WEIGHTS_FILE).write_bytes(save(tensors))
+        if terms := {view.name: view.terms for view in self.features.views if view.terms}:
+            (folder / TERMS_FILE).write_text(json.dumps(terms), encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path, manifest: Manifest) -> "TfidfScorer":
         try:
-            terms, tensors = json.loads((folder / TERMS_FILE).read_bytes()), load_file(folder / WEIGHTS_FILE)
-            features = Features.restore(terms, tensors, manifest.abstracts)
+            tensors = load_file(folder / WEIGHTS_FILE)
+            if "views" not in manifest.network:
+                terms = json.loads((folder / TERMS_FILE).read_bytes())
+                views = [View(name, np.empty(0), tensors[name], terms[name]) for name in terms]
+            else:
+                views = [
+                    View(name, tensors[f"{name}.hashes"], tensors[name]) for name in manifest.network["views"]
+                ]
+            features = Features(views, manifest.abstracts)
             scorer = cls(features, tensors["weight"], tensors["bias"])
             scorer.scores([Document("", ("a",))]).values.reshape(len(manifest.labels))  # do they fit?
-        except (FileNotFoundError, SafetensorError, ValueError, KeyError, TypeError, AttributeError):
-            raise MedclsError(
-                f"{TERMS_FILE} or {WEIGHTS_FILE} in {folder} is missing or damaged. Copy the model again."
-            ) from None
+        except (FileNotFoundError, SafetensorError, ValueError, LookupError, TypeError, AttributeError):
+            raise MedclsError(f"A file of {folder} is missing or damaged. Copy the model again.") from None
         return scorer
