@@ -167,8 +167,8 @@ DIALECTS = (
     ),
     Dialect(
         "Ovid tagged",
-        sign=r"^<\d+\.? ?>\s*\n[A-Z]{2}  - ",
-        line=r"(<)\d+\.? ?>|([A-Z][A-Z0-9]{1,3})\s\s?-(?!\S)",
+        sign=r"^<\d+\.? ?>\s*\n[A-Z]{2}\s\s[-–]\s",
+        line=r"(<)\d+\.? ?>|([A-Z][A-Z0-9]{1,3})\s\s?[-–](?!\S)",
         first="<",
         tags={
             "title": "TI",

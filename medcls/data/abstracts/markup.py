@@ -83,7 +83,7 @@ def _parse(text: str) -> Element | None:
         return None
     path, start = [Element("text")], 0
     for tag in tags:
-        _add_text(path[-1], text[start : tag.start()])
+        add_text(path[-1], text[start : tag.start()])
         name, start = tag["name"].lower(), tag.end()
         open_names = [element.tag for element in path]
         if name in open_names[1:] and (tag["closes"] or name == open_names[-1] in _UNCLOSED):
@@ -95,11 +95,11 @@ def _parse(text: str) -> Element | None:
                 SubElement(element, "title").text = label[1]
             if not tag["empty"] and name not in ("br", "hr") and len(path) < MAX_DEPTH:
                 path.append(element)
-    _add_text(path[-1], text[start:])
+    add_text(path[-1], text[start:])
     return path[0]
 
 
-def _add_text(parent: Element, text: str) -> None:
+def add_text(parent: Element, text: str) -> None:
     if len(parent) and parent[-1].tail is None:
         parent[-1].tail = text
     elif text:  # an element of its own, since adding to a long string again and again is slow

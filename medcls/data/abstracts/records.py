@@ -84,7 +84,7 @@ class Records:
         columns = {
             "id": pmid or id or doi or str(self.total),
             "title": _one_line(title),
-            "authors": authors,
+            "authors": " ".join(authors.split()),
             "year": year[0] if year else "",
             "journal": _one_line(journal),
             "doi": doi,

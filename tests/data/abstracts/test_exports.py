@@ -141,6 +141,17 @@ def test_wrapped_abstracts_come_back(save, kind, texts):
     assert found == ["".join(text.split()).replace("RESULTS:", "") for text in texts]
 
 
+@pytest.mark.parametrize("kind", ["RIS", "MEDLINE", "Ovid tagged"])
+def test_dashes_from_a_word_processor(save, kind):
+    assert sentences(save("a.txt", export(kind, "One.").replace("- ", "–\xa0"))) == [("One.",)]
+
+
+def test_web_of_science_tab_delimited(save):
+    rows = "PT\tTI\tAB\tDI\n" + 'J\t"Silent" falls\t"Why is unknown.\t10.1000/x\t\n' * 2
+    documents = read(save("savedrecs.txt", rows), abstracts=True)
+    assert [(d.title, d.segments) for d in documents] == [('"Silent" falls', ('"Why is unknown.',))] * 2
+
+
 def test_cnki_text(save):
     record = "SrcDatabase-来源库: 期刊\nTitle-题名: 跌倒\nAuthor-作者: 甲;乙;\n"
     record += "Summary-摘要: 有效。\nPubTime-发表时间: 2020-01\n\n"
