@@ -147,9 +147,10 @@ def test_dashes_from_a_word_processor(save, kind):
 
 
 def test_web_of_science_tab_delimited(save):
-    rows = "PT\tTI\tAB\tDI\n" + 'J\t"Silent" falls\t"Why is unknown.\t10.1000/x\t\n' * 2
-    documents = read(save("savedrecs.txt", rows), abstracts=True)
-    assert [(d.title, d.segments) for d in documents] == [('"Silent" falls', ('"Why is unknown.',))] * 2
+    records = [("Falls", "One."), ('"Silent" falls', "Two."), ("Gait", '"Why is unknown.'), ("Gout", "Four.")]
+    rows = "".join(f"J\t{title}\t{text}\t10.1000/x\t\n" for title, text in records)
+    documents = read(save("savedrecs.txt", "PT\tTI\tAB\tDI\n" + rows), abstracts=True)
+    assert [(d.title, *d.segments) for d in documents] == records
 
 
 def test_cnki_text(save):
