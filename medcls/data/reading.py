@@ -62,12 +62,6 @@ def read_training(path: Path | str, options: ReadOptions = DEFAULTS) -> tuple[li
     return unify_labels(documents), source.familiar
 
 
-def named_columns(path: Path | str, options: ReadOptions = DEFAULTS) -> dict[str, Any]:
-    """The second half of `read_training`, alone."""
-    with open_source(Path(path), options, abstracts=False, labels="required") as source:
-        return source.familiar
-
-
 def usable(records: Iterable[Document]) -> list[Document]:
     """The records of a labelled file that have something to read, if only a title."""
     return [
