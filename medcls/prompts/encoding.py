@@ -13,6 +13,7 @@ from medcls.data.folds import segment_owners
 from medcls.errors import MedclsError
 from medcls.prompts.packing import Prompt, offsets
 from medcls.prompts.template import CONTEXTS, Template
+from medcls.prompts.verbalizer import spell
 from medcls.prompts.windows import sentence_windows, share_room, text_windows
 
 LONGEST_TOKEN = 100  # characters; a longer word is one [UNK], so a text that is cut needs no more than this
@@ -55,7 +56,7 @@ class Prompter:
         self.space = " " if in_context or (at and template.parts[at - 1].words.endswith(" ")) else ""
 
     def _ids(self, text: str) -> np.ndarray:
-        return np.array(self.tokenizer.encode(text, add_special_tokens=False).ids, np.int32)
+        return np.array(spell(self.tokenizer, text), np.int32)
 
     def tokenise(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
         """All the tokens end to end, and each text's offset."""
@@ -135,8 +136,10 @@ class Prompts:
     @property
     def unknown_share(self) -> float:
         """How much of the text lies outside the vocabulary."""
-        unknown = self.prompter.tokenizer.token_to_id("[UNK]")  # byte-level BPE has none
-        return 0.0 if unknown is None else np.count_nonzero(self.tokens == unknown) / max(1, len(self.tokens))
+        unknown = [
+            id for name in ("[UNK]", "<unk>") if (id := self.prompter.tokenizer.token_to_id(name)) is not None
+        ]
+        return np.isin(self.tokens, unknown).sum() / max(1, len(self.tokens))
 
     def __len__(self) -> int:
         return len(self.spans)

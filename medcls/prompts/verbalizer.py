@@ -38,7 +38,7 @@ class Verbalizer:
         shares = {}
         for label in labels:
             words = label_words.get(label) or ([] if _is_code(label) else [_as_word(label)])
-            spelt = [tokenizer.encode(f" {word}", add_special_tokens=False).ids for word in words]
+            spelt = [spell(tokenizer, f" {word}") for word in words]
             unusable = [word for word, ids in zip(words, spelt, strict=True) if not ids or unknown in ids]
             if unusable and label in label_words:
                 raise MedclsError(
@@ -58,6 +58,12 @@ class Verbalizer:
 
 
 Shares = tuple[tuple[int, float], ...]
+
+
+def spell(tokenizer: Tokenizer, words: str) -> list[int]:
+    """The tokens of words that stand inside a sequence, without the lone ▁ that SentencePiece starts with."""
+    ids = tokenizer.encode(words, add_special_tokens=False).ids
+    return ids[1:] if ids[:1] == [tokenizer.token_to_id("▁")] else ids
 
 
 def _is_code(label: str) -> bool:
