@@ -53,11 +53,18 @@ class Graph:
         yield self.nodes
         self.nodes = outer
 
-    def model(self, inputs: Sequence[str], scores: str, label_count: int) -> onnx.ModelProto:
+    def model(
+        self, inputs: Sequence[str], pairs: str | None, scores: str, label_count: int
+    ) -> onnx.ModelProto:
         graph = helper.make_graph(
             [*self.nodes, helper.make_node("Identity", [scores], ["scores"])],
             "medcls",
-            [helper.make_tensor_value_info(name, onnx.TensorProto.INT64, [None]) for name in inputs],
+            [helper.make_tensor_value_info(name, onnx.TensorProto.INT64, [None]) for name in inputs]
+            + (
+                [helper.make_tensor_value_info(pairs, onnx.TensorProto.FLOAT, [2, None, None])]
+                if pairs
+                else []
+            ),
             [helper.make_tensor_value_info("scores", onnx.TensorProto.FLOAT, [None, label_count])],
             self.constants,
         )

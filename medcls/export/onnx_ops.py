@@ -9,7 +9,7 @@ from onnx import TensorProto, helper
 
 from medcls.compute import Dropout, Ops, paddle
 from medcls.export.graph import Graph
-from medcls.inference.onnx_backend import GRAPH_FILE, WEIGHTS_FILE
+from medcls.inference.onnx_backend import GRAPH_FILE, PAIRS, WEIGHTS_FILE
 from medcls.models.encoder import Inputs, encode
 from medcls.models.heads import Head
 from medcls.models.prompt_network import PromptNetwork
@@ -73,11 +73,17 @@ class OnnxOps(Ops):
 
     def classify(self, hidden: str, head: Head) -> str:
         """Never in int8: the head is small, and its differences decide the label."""
+        node, cosine = self.node, None
+        if head.likeness is not None:  # as in `read_out`
+            first, second = (node("MatMul", self.take(PAIRS, np.int64(side)), hidden) for side in (0, 1))
+            units = (node("LpNormalization", text, axis=1) for text in (first, second))
+            hidden, cosine = self.take(hidden, "slots"), node("ReduceSum", node("Mul", *units), [1])
         if head.dense is not None:
             hidden = self.node("Gelu", *OnnxOps.linear(self, hidden, head.dense))
         if head.norm is not None:
             hidden = self._normalise(hidden, head.norm)
-        return self._affine(hidden, head.vectors.numpy().T, head.bias.numpy())
+        scores = self._affine(hidden, head.vectors.numpy().T, head.bias.numpy())
+        return node("Gemm", cosine, head.likeness.numpy(), scores) if cosine else scores
 
     def _affine(self, x: str, weight: np.ndarray, bias: np.ndarray) -> str:
         return self.node("Gemm", x, weight, bias)
@@ -91,7 +97,10 @@ class OnnxOps(Ops):
 def write_onnx(
     model: PromptNetwork, folder: Path, make_ops: Callable[[Graph, int], OnnxOps] = OnnxOps
 ) -> None:
+    pairs = PAIRS if model.prompter.compares else None
     with (folder / WEIGHTS_FILE).open("wb") as weights:
         ops = make_ops(graph := Graph(weights), model.config.hidden_size)
-        scores = ops.classify(encode(model.body, Inputs(*INPUTS[:5]), ops), model.head)
-    (folder / GRAPH_FILE).write_bytes(graph.model(INPUTS, scores, model.label_count).SerializeToString())
+        scores = ops.classify(encode(model.body, Inputs(*INPUTS[:5], pairs), ops), model.head)
+    (folder / GRAPH_FILE).write_bytes(
+        graph.model(INPUTS, pairs, scores, model.label_count).SerializeToString()
+    )

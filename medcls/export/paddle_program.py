@@ -7,11 +7,12 @@ import numpy as np
 
 from medcls.compute import paddle
 from medcls.models.encoder import Inputs, encode
+from medcls.models.heads import read_out
 from medcls.models.paddle_backend import PROGRAM_FILE, WEIGHTS_FILE, program_inputs
 from medcls.models.prompt_network import PromptNetwork
 from medcls.prompts.packing import Grid, Prompt, pack
 
-SHAPES = {1: [None], 2: [None, None], 4: [None, 1, 1, None]}
+SHAPES = {1: [None], 2: [None, None], 3: [2, None, None], 4: [None, 1, 1, None]}
 
 
 class _Flat(paddle.nn.Layer):
@@ -22,13 +23,16 @@ class _Flat(paddle.nn.Layer):
         self.body, self.head, self.ops = model.body, model.head, model.ops
 
     def forward(self, tensors: list[paddle.Tensor]) -> paddle.Tensor:
-        tokens, positions, slots, grid, mask, cells, slot_grid, slot_cells = tensors
-        inputs = Inputs(tokens, positions, slots, Grid(grid, mask, cells), Grid(slot_grid, None, slot_cells))
-        return self.head(encode(self.body, inputs, self.ops))
+        tokens, positions, slots, grid, mask, cells, slot_grid, slot_cells, *pairs = tensors
+        inputs = Inputs(
+            tokens, positions, slots, Grid(grid, mask, cells), Grid(slot_grid, None, slot_cells), *pairs
+        )
+        return self.head(*read_out(encode(self.body, inputs, self.ops), inputs))
 
 
 def write_paddle(model: PromptNetwork, folder: Path) -> None:
-    example = program_inputs(pack([Prompt(*np.zeros((3, 1), np.int64))]))
+    one = np.zeros(1, np.int64)
+    example = program_inputs(pack([Prompt(one, one, one, pair=[(0, 1)] * 2 * model.prompter.compares)]))
     specs = [paddle.static.InputSpec(SHAPES[x.ndim], x.dtype, name) for name, x in example.items()]
     with model.ops.session(), warnings.catch_warnings():
         warnings.simplefilter("ignore")

@@ -24,12 +24,19 @@ class PromptSpec(BaseModel):
     special: dict[str, int]  # the ids of "cls", "sep" and "slot"
     long_texts: LongTexts = "cut-context"
     columns: list[str] = []  # the text columns, if there are several
-    second_segment: int = 0  # see `Prompter`
+    second_segment: int = 0  # see `Prompter` for these two
+    compares: bool = False
 
     def prompter(self, tokenizer: Tokenizer) -> Prompter:
         template = Template.parse(self.template, needs_slot=False, columns=self.columns)
         return Prompter(
-            template, tokenizer, self.special, self.max_length, self.long_texts, self.second_segment
+            template,
+            tokenizer,
+            self.special,
+            self.max_length,
+            self.long_texts,
+            self.second_segment,
+            self.compares,
         )
 
 

@@ -18,6 +18,7 @@ from medcls.prompts.encoding import Prompter
 from medcls.prompts.packing import Batch
 
 GRAPH_FILE, WEIGHTS_FILE = "model.onnx", "model.onnx.data"
+PAIRS = "pairs"  # an input that only a model of pairs has
 IR_VERSION, OPSET = 9, 20
 
 
@@ -51,7 +52,7 @@ def graph_inputs(batch: Batch) -> dict[str, np.ndarray]:
         "block_sizes": np.diff(edges),
         "block_starts": batch.starts[edges],
         "block_slot_starts": batch.slot_starts[edges],
-    }
+    } | ({} if batch.pairs is None else {PAIRS: batch.pairs})
 
 
 def _runtime() -> ModuleType:

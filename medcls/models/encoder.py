@@ -23,11 +23,13 @@ class Inputs(NamedTuple):
     slots: paddle.Tensor
     rows: Any  # how the tokens divide into sequences
     slot_rows: Any  # how the slots do
+    pairs: Any = None
 
     @classmethod
     def of(cls, batch: Batch, ops: Ops) -> "Inputs":
         tokens, positions, slots = map(paddle.to_tensor, (batch.tokens, batch.positions, batch.slots))
-        return cls(tokens, positions, slots, ops.rows(batch.starts), ops.rows(batch.slot_starts))
+        pairs = None if batch.pairs is None else paddle.to_tensor(batch.pairs)
+        return cls(tokens, positions, slots, ops.rows(batch.starts), ops.rows(batch.slot_starts), pairs)
 
 
 class Encoder(paddle.nn.Layer):
@@ -64,9 +66,14 @@ class Encoder(paddle.nn.Layer):
 
 
 def encode(model: paddle.nn.Layer, inputs: Inputs, ops: Ops, noise: Noise = None) -> paddle.Tensor:
-    """[slots, hidden]"""
+    """[slots, hidden]; for pairs, whose texts the head compares, [tokens, hidden]."""
     return transform(
-        model.encoder.layers, embed(model, inputs, ops, noise), inputs, ops, noise, to_slots=True
+        model.encoder.layers,
+        embed(model, inputs, ops, noise),
+        inputs,
+        ops,
+        noise,
+        to_slots=inputs.pairs is None,
     )
 
 

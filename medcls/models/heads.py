@@ -6,15 +6,33 @@ import numpy as np
 
 from medcls.compute import paddle
 from medcls.models.backbones import Backbone, EncoderConfig
+from medcls.models.encoder import Inputs
 from medcls.prompts.verbalizer import Verbalizer
 
 nn = paddle.nn
 
+REGRESSION_C = 3  # for features of length 1
 Transform = Literal["mts", "mlm"] | None  # the pretraining head whose first layers are reused
 
 
+def read_out(hidden: paddle.Tensor, inputs: Inputs) -> tuple[paddle.Tensor, paddle.Tensor | None]:
+    """From the encoder's output: the slots' vectors and, for pairs, the cosine between their texts [slots, 1].
+
+    A slot alone needs many thousands of pairs to learn what that cosine shows from the first step.
+    """
+    if inputs.pairs is None:
+        return hidden, None
+    first, second = (inputs.pairs[side] @ hidden for side in (0, 1))
+    across, *lengths = (
+        (a * b).sum(1, keepdim=True) for a, b in [(first, second), (first, first), (second, second)]
+    )
+    return paddle.gather(hidden, inputs.slots), across * (lengths[0] * lengths[1]).rsqrt()
+
+
 class Head(paddle.nn.Layer):
-    def __init__(self, config: EncoderConfig, label_count: int, transform: Transform) -> None:
+    def __init__(
+        self, config: EncoderConfig, label_count: int, transform: Transform, compares: bool = False
+    ) -> None:
         super().__init__()
         self.transform = transform
         width = config.embedding_size if transform == "mlm" else config.hidden_size
@@ -22,6 +40,8 @@ class Head(paddle.nn.Layer):
         self.norm = nn.LayerNorm(width, config.layer_norm_eps) if transform == "mlm" else None
         self.vectors = self.create_parameter([label_count, width])
         self.bias = self.create_parameter([label_count], is_bias=True)
+        # For a pair: how much the likeness of its two texts adds to each label's score.
+        self.likeness = self.create_parameter([1, label_count], is_bias=True) if compares else None
         # While set, the vectors are read from the word embeddings, which they train as the papers' do.
         self.words: tuple[paddle.Tensor, paddle.Tensor] | None = None
 
@@ -36,11 +56,14 @@ class Head(paddle.nn.Layer):
         tokens, weights = self.words
         return weights @ embeddings(tokens)
 
-    def forward(self, hidden: paddle.Tensor, embeddings: paddle.nn.Layer = None) -> paddle.Tensor:
+    def forward(
+        self, hidden: paddle.Tensor, cosine: paddle.Tensor | None = None, embeddings: paddle.nn.Layer = None
+    ) -> paddle.Tensor:
         """[slots, hidden] → [slots, labels]. The word embeddings are needed only while `words` is set."""
-        return (
+        scores = (
             paddle.matmul(self.features(hidden), self.label_vectors(embeddings), transpose_y=True) + self.bias
         )
+        return scores if cosine is None else scores + cosine @ self.likeness
 
     def fold(self, embeddings: paddle.nn.Layer) -> None:
         """Fix the label vectors as they now stand, so that a saved model needs no label words."""
@@ -48,16 +71,18 @@ class Head(paddle.nn.Layer):
         self.words = None
 
 
-def linear_head(config: EncoderConfig, label_count: int, seed: int) -> Head:
-    head = Head(config, label_count, None)
+def linear_head(config: EncoderConfig, label_count: int, seed: int, compares: bool) -> Head:
+    head = Head(config, label_count, None, compares)
     head.vectors.set_value(np.random.default_rng(seed).normal(0, 0.02, head.vectors.shape).astype(np.float32))
     return head
 
 
-def word_head(backbone: Backbone, transform: Transform, verbalizer: Verbalizer, tie: bool) -> Head:
+def word_head(
+    backbone: Backbone, transform: Transform, verbalizer: Verbalizer, tie: bool, compares: bool = False
+) -> Head:
     """Scores the label words as pretraining would. Untied, the vectors start there and train alone."""
     weights = backbone.weights
-    head = Head(backbone.config, len(verbalizer.weights), transform)
+    head = Head(backbone.config, len(verbalizer.weights), transform, compares)
     if transform:
         for name, parameter in head.named_parameters():
             if "." in name:
@@ -86,3 +111,31 @@ def start_from_examples(head: Head, wordless: np.ndarray, means: np.ndarray) -> 
     bias[wordless] = level - vectors[wordless] @ centre
     head.vectors.set_value(vectors)
     head.bias.set_value(bias)
+
+
+def start_from_likeness(head: Head, cosine: np.ndarray, has: np.ndarray) -> None:
+    """Weigh the cosine [examples, 1] as a linear discriminant would. `has` is [examples, labels]."""
+    apart = cosine - cosine.mean()
+    weights = apart.T @ has / has.sum(0).clip(1) / (apart.var() + 1e-4)
+    assert head.likeness is not None
+    head.likeness.set_value(weights.astype(np.float32))
+    head.bias.set_value((head.bias.numpy() - cosine.mean() * weights[0]).astype(np.float32))
+
+
+def start_from_regression(head: Head, features: np.ndarray, has: np.ndarray, pooling: float) -> None:
+    """Add to each label's vector a logistic regression on `features` [examples, width], and set its level.
+
+    Label words start at any level and scale, which a softmax forgives and a yes or no does not. `pooling`
+    is what a text's windows will add to its scores.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    centre, vectors = features.mean(0), head.vectors.numpy()
+    spread = np.linalg.norm(features - centre, axis=1).mean() + 1e-6
+    levels = np.log((has.sum(0) + 1) / ((~has).sum(0) + 1))
+    for label in np.flatnonzero(has.any(0) & ~has.all(0)):
+        fitted = LogisticRegression(C=REGRESSION_C).fit((features - centre) / spread, has[:, label])
+        vectors[label] += fitted.coef_[0] / spread
+        levels[label] = fitted.intercept_[0]
+    head.vectors.set_value(vectors)
+    head.bias.set_value((levels - vectors @ centre - pooling).astype(np.float32))

@@ -24,7 +24,7 @@ PROGRAM_FILE, WEIGHTS_FILE = "model.json", "model.pdiparams"
 ARITHMETIC = {
     *("p", "combine", "data", "fetch", "full", "full_int_array", "cast", "assign", "shape", "shape64"),
     *("embedding", "gather", "gather_nd", "slice", "stack", "reshape", "transpose", "unsqueeze"),
-    *("add", "scale", "matmul", "linear_v2", "gelu", "softmax", "layer_norm"),
+    *("add", "scale", "matmul", "linear_v2", "gelu", "softmax", "layer_norm", "multiply", "sum", "rsqrt"),
 }
 
 
@@ -65,7 +65,7 @@ def program_inputs(batch: Batch) -> dict[str, np.ndarray]:
         "cells": rows.cells,
         "slot_grid": slot_rows.tokens,
         "slot_cells": slot_rows.cells,
-    }
+    } | ({} if batch.pairs is None else {"pairs": batch.pairs})
 
 
 def _config(folder: Path, ops: Ops) -> Any:

@@ -13,7 +13,7 @@ from medcls.inference import Manifest
 from medcls.inference.prompting import TOKENIZER_FILE, PromptScorer
 from medcls.models.backbones import EncoderConfig
 from medcls.models.encoder import Encoder, Inputs, encode
-from medcls.models.heads import Head
+from medcls.models.heads import Head, read_out
 from medcls.models.weights import FILE_NAME, load_weights, save_weights
 from medcls.prompts.encoding import Prompter
 from medcls.prompts.packing import Batch
@@ -35,11 +35,13 @@ class PromptNetwork(PromptScorer, paddle.nn.Layer):
 
     def forward(self, inputs: Inputs) -> paddle.Tensor:
         """[slots, labels]"""
-        return self.classify(encode(self.body, inputs, self.ops))
+        return self.classify(encode(self.body, inputs, self.ops), inputs)
 
-    def classify(self, hidden: paddle.Tensor) -> paddle.Tensor:
+    def classify(self, hidden: paddle.Tensor, inputs: Inputs) -> paddle.Tensor:
         with paddle.amp.auto_cast(enable=False):  # small, and its differences decide the label
-            return self.head(hidden.astype("float32"), self.body.embeddings.word_embeddings)
+            return self.head(
+                *read_out(hidden.astype("float32"), inputs), self.body.embeddings.word_embeddings
+            )
 
     def score_batch(self, batch: Batch) -> np.ndarray:
         return self(Inputs.of(batch, self.ops)).numpy()
@@ -62,7 +64,7 @@ class PromptNetwork(PromptScorer, paddle.nn.Layer):
     @classmethod
     def load(cls, folder: Path, manifest: Manifest, prompter: Prompter, ops: Ops) -> "PromptNetwork":
         config = EncoderConfig(**manifest.network["encoder"])
-        head = Head(config, len(manifest.labels), manifest.network["transform"])
+        head = Head(config, len(manifest.labels), manifest.network["transform"], prompter.compares)
         model = cls(
             config, Encoder(config, segment_types=1 + bool(prompter.second_segment)), head, prompter, ops
         )

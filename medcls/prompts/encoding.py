@@ -32,11 +32,13 @@ class Prompter:
         max_length: int,
         long_texts: LongTexts = "cut",
         second_segment: int = 0,
+        compares: bool = False,
     ) -> None:
         """`special` holds the ids of "cls", "sep" and "slot". From the second text column on,
-        `second_segment` is added to each position, which tells the encoder a token's segment type."""
+        `second_segment` is added to each position, which tells the encoder a token's segment type.
+        With `compares`, each sequence records where its two columns lie."""
         self.template, self.tokenizer, self.max_length = template, tokenizer, max_length
-        self.long_texts, self.second_segment = long_texts, second_segment
+        self.long_texts, self.second_segment, self.compares = long_texts, second_segment, compares
         self.cls, self.sep, slot = (np.array([special[name]], np.int32) for name in ("cls", "sep", "slot"))
         # The tokens of every part but the text fields. A space belongs to the word after it.
         self.fixed = [
@@ -152,7 +154,7 @@ class Prompts:
     def build(self, segments: np.ndarray, window: int = 0) -> Prompt:
         """The template filled once for each of these segments, between [CLS] and [SEP]."""
         prompter = self.prompter
-        runs, slots, length, second = [prompter.cls], [], 1, 0
+        runs, slots, pair, length, second = [prompter.cls], [], [], 1, 0
         for segment in segments:
             texts = iter(self._slices(segment, window))
             for part, fixed in zip(prompter.template.parts, prompter.fixed, strict=True):
@@ -161,12 +163,18 @@ class Prompts:
                 elif part.field == "separator":
                     second = second or length + 1
                 runs.append(self.tokens[slice(*next(texts))] if part in prompter.text_parts else fixed)
+                if (
+                    part.field == "text" and prompter.compares
+                ):  # with the next token, so that it is never empty
+                    pair.append((length, length + len(runs[-1]) + 1))
                 length += len(runs[-1])
         positions = None
         if second and prompter.second_segment:
             positions = np.arange(length + 1)
             positions[second:] += prompter.second_segment
-        return Prompt(np.concatenate([*runs, prompter.sep]), np.array(slots or [0]), segments, positions)
+        return Prompt(
+            np.concatenate([*runs, prompter.sep]), np.array(slots or [0]), segments, positions, pair
+        )
 
     def _slices(self, segment: int, window: int) -> list[Sequence[int]]:
         """The part of each field that this sequence holds."""

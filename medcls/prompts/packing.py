@@ -13,6 +13,7 @@ class Prompt(NamedTuple):
     slots: np.ndarray  # [slots], positions in `tokens`, recorded as the sequence was built
     segments: np.ndarray  # [slots], the segment that each slot asks about
     positions: np.ndarray | None = None  # [length], where they do not simply count from 0
+    pair: Sequence[tuple[int, int]] = ()  # where two texts that are to be compared start and stop
 
 
 class Batch(NamedTuple):
@@ -21,6 +22,7 @@ class Batch(NamedTuple):
     starts: np.ndarray  # [sequences + 1], offsets into `tokens`
     slots: np.ndarray  # [slots], offsets into `tokens`
     slot_starts: np.ndarray  # [sequences + 1], offsets into `slots`
+    pairs: np.ndarray | None = None  # [2, sequences, tokens]: 1 on each first text, and on each second
 
 
 class Grid(NamedTuple):
@@ -53,6 +55,13 @@ def with_a_label(spans: np.ndarray, labelled: np.ndarray) -> np.ndarray:
 def pack(prompts: Sequence[Prompt]) -> Batch:
     starts = offsets([len(prompt.tokens) for prompt in prompts])
     slot_starts = offsets([len(prompt.slots) for prompt in prompts])
+    pairs = None
+    if prompts[0].pair:
+        ends = (
+            np.array([prompt.pair for prompt in prompts]).transpose(2, 1, 0) + starts[:-1]
+        )  # [2, 2, sequences]
+        places = np.arange(starts[-1])
+        pairs = ((ends[0, :, :, None] <= places) & (places < ends[1, :, :, None])).astype(np.float32)
     return Batch(
         tokens=np.concatenate([prompt.tokens for prompt in prompts], dtype=np.int64),
         positions=np.concatenate(
@@ -61,6 +70,7 @@ def pack(prompts: Sequence[Prompt]) -> Batch:
         starts=starts,
         slots=np.concatenate([p.slots for p in prompts]) + np.repeat(starts[:-1], np.diff(slot_starts)),
         slot_starts=slot_starts,
+        pairs=pairs,
     )
 
 

@@ -34,11 +34,6 @@ class SeveralLabels(Target):
     def indicator(self, truth: np.ndarray) -> np.ndarray:
         return truth > 0
 
-    def starting_scores(self, truth: np.ndarray) -> np.ndarray:
-        """The log odds of each label. Label words start at any level, which only a softmax would forgive."""
-        known = truth[self.known(truth)]
-        return np.log((known.sum(0) + 1) / ((1 - known).sum(0) + 1))
-
     def loss_inputs(self, truth: np.ndarray, soft: np.ndarray | None) -> list[np.ndarray]:
         if soft is None:
             return [truth.astype(np.float32)]

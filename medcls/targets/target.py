@@ -69,10 +69,6 @@ class Target(ABC):
     def indicator(self, truth: np.ndarray) -> np.ndarray:
         """[segments, labels]: whether each has each."""
 
-    def starting_scores(self, truth: np.ndarray) -> np.ndarray | None:
-        """[labels]: what an untrained model should score, where the level of a score matters."""
-        return None
-
     @abstractmethod
     def loss_inputs(self, truth: np.ndarray, soft: np.ndarray | None) -> list[np.ndarray]:
         """What `loss` needs on the device. `soft` holds teachers' probabilities, if there are teachers."""

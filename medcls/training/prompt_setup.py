@@ -8,12 +8,21 @@ import numpy as np
 
 from medcls.compute import Ops, paddle
 from medcls.data import Document
+from medcls.data.fields import without_titles
 from medcls.inference import Manifest, Model, PromptSpec
 from medcls.models.backbones import Backbone
 from medcls.models.encoder import Encoder, Inputs, encode
-from medcls.models.heads import Head, Transform, linear_head, start_from_examples, word_head
+from medcls.models.heads import (
+    Transform,
+    linear_head,
+    read_out,
+    start_from_examples,
+    start_from_likeness,
+    start_from_regression,
+    word_head,
+)
 from medcls.models.prompt_network import PromptNetwork
-from medcls.prompts.packing import Prompt, by_length, pack
+from medcls.prompts.packing import Prompt, by_length, pack, with_a_label
 from medcls.prompts.verbalizer import Verbalizer
 from medcls.targets.chain import count_transitions
 from medcls.training.plan import Plan, TrainingSet
@@ -21,7 +30,7 @@ from medcls.training.prompt_task import PromptTask
 
 logger = logging.getLogger(__name__)
 
-EXAMPLES_FOR_A_MEAN = 32
+EXAMPLES_FOR_A_MEAN, EXAMPLES_TO_START = 32, 512
 # A trained MLM head puts most masked words among its likeliest hundredth; a random one, a hundredth of them.
 QUIZ_TEXTS, QUIZ_TOKENS, QUIZ_GAP, LIKELIEST, PASS_MARK = 16, 32, 6, 0.01, 0.1
 FEWEST_QUESTIONS = 20
@@ -43,20 +52,24 @@ def prompt_task(plan: Plan, examples: TrainingSet, ops: Ops) -> PromptTask:
         long_texts=recipe.long_texts,
         columns=columns,
         second_segment=config.max_positions if paired else 0,
+        compares=len(without_titles(columns)) == len(columns) == 2,
     )
     body = Encoder(config, segment_types=1 + paired)
     for name, parameter in body.named_parameters():
         parameter.set_value(backbone.weights[name][: parameter.shape[0]])
 
     if recipe.head == "linear":
-        head, wordless = linear_head(config, len(labels), recipe.seed), np.zeros(len(labels), bool)
+        head, wordless = (
+            linear_head(config, len(labels), recipe.seed, spec.compares),
+            np.zeros(len(labels), bool),
+        )
     else:
         verbalizer = Verbalizer.build(labels, recipe.label_words, backbone.tokenizer, backbone.special["unk"])
-        transform = _pretrained_head(plan, body, ops)
-        head, wordless = (
-            word_head(backbone, transform, verbalizer, recipe.train.freeze is None),
-            verbalizer.wordless,
+        transform, tie = (
+            _pretrained_head(plan, body, ops),
+            recipe.train.freeze is None and plan.target.exclusive,
         )
+        head, wordless = word_head(backbone, transform, verbalizer, tie, spec.compares), verbalizer.wordless
     network = PromptNetwork(config, body, head, spec.prompter(backbone.tokenizer), ops)
     manifest = Manifest.of("prompt", plan.target, network=network.describe(), prompt=spec)
     if recipe.transitions:
@@ -66,15 +79,21 @@ def prompt_task(plan: Plan, examples: TrainingSet, ops: Ops) -> PromptTask:
 
     task = PromptTask(Model(manifest, network), network, plan, examples)
     order = np.random.default_rng(recipe.seed).permutation(len(task.truth))
-    if wordless.any():
+    if wordless.any() and plan.target.exclusive:
         names = [label for label, missing in zip(labels, wordless, strict=True) if missing]
         shown = ", ".join(names[:5]) + (", …" if len(names) > 5 else "")
         logger.info(
             "%d labels have no usable word (%s) and start from their examples' mean.", len(names), shown
         )
         start_from_examples(head, wordless, _label_means(task, order))
-    if (start := plan.target.starting_scores(task.truth)) is not None:
-        _start_at(head, task, order[:EXAMPLES_FOR_A_MEAN], start)
+    if spec.compares or not plan.target.exclusive:
+        labelled = order[plan.target.known(task.truth)[order]]
+        features, cosine, segments = _features(task, labelled[:EXAMPLES_TO_START])
+        has = plan.target.indicator(task.truth[segments])
+        if not plan.target.exclusive:
+            start_from_regression(head, features, has, np.log(np.diff(task.prompts.window_starts)).mean())
+        if spec.compares:
+            start_from_likeness(head, cosine, has)
     return task
 
 
@@ -120,33 +139,34 @@ def fills_in_words(backbone: Backbone, body: Encoder, documents: Sequence[Docume
     return bool((beaten_by <= LIKELIEST).mean() >= PASS_MARK)
 
 
-def _features(task: PromptTask, segments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """What the untrained head sees in the first sequence that holds each segment, and each row's segment."""
-    network, holders = task.network, np.searchsorted(task.prompts.spans[:, 1], segments, side="right")
-    prompts = [task.prompts[index] for index in np.unique(holders)]
-    features, found = [], []
+def _features(task: PromptTask, segments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What the untrained head sees of these segments, and of others that share a sequence with them.
+
+    Gives features [found, width], cosines [found, 1] and the segments found. Windows are averaged.
+    """
+    network, spans = task.network, task.prompts.spans
+    prompts = [
+        task.prompts[index] for index in with_a_label(spans, np.isin(np.arange(len(task.truth)), segments))
+    ]
+    rows, owners = [], []
     for indices in by_length(prompts, network.batch_tokens):
-        group = [prompts[index] for index in indices]
+        inputs = Inputs.of(pack(group := [prompts[index] for index in indices]), network.ops)
         with paddle.no_grad():
-            hidden = encode(network.body, Inputs.of(pack(group), network.ops), network.ops)
-            features.append(network.head.features(hidden).numpy())
-        found += [prompt.segments for prompt in group]
-    return np.concatenate(features), np.concatenate(found)
+            hidden, cosine = read_out(encode(network.body, inputs, network.ops), inputs)
+            features = network.head.features(hidden).numpy()
+        rows.append(np.hstack([features, 0 * features[:, :1] if cosine is None else cosine.numpy()]))
+        owners += [prompt.segments for prompt in group]
+    found, place, counts = np.unique(np.concatenate(owners), return_inverse=True, return_counts=True)
+    means = np.zeros((len(found), rows[0].shape[1]), np.float32)
+    np.add.at(means, place, np.concatenate(rows) / counts[place, None])
+    return means[:, :-1], means[:, -1:], found
 
 
 def _label_means(task: PromptTask, order: np.ndarray) -> np.ndarray:
     """[labels, width]: the mean features of each label's examples."""
     has = task.target.indicator(task.truth)
-    features, segments = _features(
+    features, _, segments = _features(
         task, np.concatenate([order[own][:EXAMPLES_FOR_A_MEAN] for own in has[order].T])
     )
     # A fold can lack a rare label, which then starts at the centre.
     return np.stack([(features[own] if own.any() else features).mean(0) for own in has[segments].T])
-
-
-def _start_at(head: Head, task: PromptTask, segments: np.ndarray, scores: np.ndarray) -> None:
-    """Set the bias so that these segments get `scores` [labels] on average, their windows pooled."""
-    pooling = np.log(np.diff(task.prompts.window_starts)).mean()
-    level = head.vectors.numpy() @ _features(task, segments)[0].mean(0) + pooling
-    head.bias.set_value((scores - level).astype(np.float32))
-    head.bias.stop_gradient = False

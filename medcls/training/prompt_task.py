@@ -197,9 +197,15 @@ class PromptTask:
             hidden = self._frozen_output(inputs)
         recompute = self.settings.recompute
         hidden = transform(
-            self.trained_layers, hidden, inputs, self.ops, noise, to_slots=True, recompute=recompute
+            self.trained_layers,
+            hidden,
+            inputs,
+            self.ops,
+            noise,
+            to_slots=inputs.pairs is None,
+            recompute=recompute,
         )
-        return self.network.classify(hidden)
+        return self.network.classify(hidden, inputs)
 
     def _frozen_output(self, inputs: Inputs) -> paddle.Tensor:
         """Without dropout, so that it is the same in every epoch."""
