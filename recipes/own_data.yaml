@@ -1,15 +1,17 @@
 # medcls run own_data data.train=my.xlsx
 # For your own labelled file: run it as it is, or copy it and uncomment what you need. docs/recipes.md has every key.
 
-small_data: true              # up to 1,000 texts: an ensemble teaches one model
+small_data: true              # up to 1,000 texts: only the upper half of a large backbone trains
 
 data:
   train:                      # .xlsx, .csv, .tsv, .json or .jsonl, with a text column and a label column
   # dev: dev.xlsx             # chooses the best epoch and calibrates the scores
   # test: test.xlsx           # only ever scored; with no dev or test, the scores come from rows of train
   # unlabelled: more.xlsx     # texts without labels, to learn from by self-training
-  # text_column: 主诉          # found from the names and the content, unless that is ambiguous
+  # text_column: 主诉          # found from the names and the content, unless that is ambiguous; or [a, b]
   # label_column: 科室
+  # label_separator: ";"      # between a cell's labels; none keeps cells whole
+  # group_column: 病案号        # rows that share it stay on one side of every split
   # encoding: gbk             # for a CSV saved by Chinese Excel
 
 # Chinese text gets ERNIE-Health and English text PubMedBERT, each with a template in its language.

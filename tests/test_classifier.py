@@ -3,7 +3,6 @@ import json
 import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -255,11 +254,3 @@ def test_threads_may_share_a_model(fitted, queries):
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(fitted.predict_proba, [queries[0]] * 8))
     assert np.allclose(found, fitted.predict_proba(queries[0]), atol=1e-4)
-
-
-@pytest.mark.parametrize("name", ["v1_queries", "v1_abstracts", "v1_hsln"])
-def test_a_model_saved_in_each_format_version_predicts_the_same(name):
-    folder = Path(__file__).parent / "saved_models" / name
-    expected = json.loads((folder / "expected.json").read_bytes())
-    found = medcls.load(folder, precision="fp32").predict_proba(expected["texts"])
-    assert np.allclose(np.vstack(found), expected["probabilities"], atol=1e-4)

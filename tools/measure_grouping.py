@@ -76,7 +76,7 @@ def recall(texts: list[str], editor: Editor) -> None:
     ones, others = (
         as_documents([editor.edit(words, cases[name][side]) for name, words in planted]) for side in (0, 1)
     )
-    numbers = near_copies(ones + others + rest)
+    numbers = np.array(near_copies(ones + others + rest))
     grouped = numbers[: len(ones)] == numbers[len(ones) : 2 * len(ones)]
     held = Seen.of_texts(ones + rest).holds(others)
     has_bands = np.array([all(is_long(words_of(d)) for d in pair) for pair in zip(ones, others, strict=True)])

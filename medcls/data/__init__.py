@@ -1,6 +1,6 @@
 """Documents: reading them, sampling them, finding named data sets and writing predictions."""
 
-from medcls.data.datasets import DATASETS, Splits, locate
+from medcls.data.datasets import DATASETS, DataFiles, locate
 from medcls.data.document import Document, Prediction
 from medcls.data.fields import fit_fields
 from medcls.data.labels import conform_labels, label_names, unify_labels
@@ -11,10 +11,10 @@ from medcls.data.writing import as_record, write_predictions, write_submission
 
 __all__ = [
     "DATASETS",
+    "DataFiles",
     "Document",
     "Prediction",
     "ReadOptions",
-    "Splits",
     "as_record",
     "conform_labels",
     "fit_fields",

@@ -12,7 +12,7 @@ from medcls.files import cache_dir
 
 
 @dataclass(frozen=True)
-class Splits:
+class DataFiles:
     """The files of one data set."""
 
     train: Path
@@ -36,7 +36,7 @@ class Download:
 class Dataset:
     downloads: tuple[Download, ...]
     cblue_task: str | None = None
-    shipped: Splits | None = None  # a sample inside the package
+    shipped: DataFiles | None = None  # a sample inside the package
 
 
 def _cblue(task: str, md5: str) -> Dataset:
@@ -57,7 +57,7 @@ def _github(folder: str, blobs: Mapping[str, str]) -> Dataset:
 
 def _sample(train: str, test: str) -> Dataset:
     folder = Path(str(resources.files("medcls.samples")))
-    return Dataset((), shipped=Splits(folder / train, test=folder / test))
+    return Dataset((), shipped=DataFiles(folder / train, test=folder / test))
 
 
 _RCT = "Franck-Dernoncourt/pubmed-rct/17ed2cb0590decfca0266add0c76f254f67232b4"
@@ -103,7 +103,7 @@ DATASETS: dict[str, Dataset] = {
 ENDINGS = (".txt", "_clean.txt", ".jsonl", ".txt.gz", ".jsonl.gz")
 
 
-def locate(name: str | None, folder: Path | None) -> Splits:
+def locate(name: str | None, folder: Path | None) -> DataFiles:
     """The files in `folder` when it is given; otherwise those of the set `name`, downloaded once."""
     if name is not None and name not in DATASETS:
         raise MedclsError(f"There is no data set named {name!r}. Choose from {', '.join(DATASETS)}.")
@@ -123,7 +123,7 @@ def _only_cblue_task(folder: Path) -> str | None:
     return found[0].name.removesuffix("_train.json") if len(found) == 1 else None
 
 
-def _splits(folder: Path, task: str | None) -> Splits:
+def _splits(folder: Path, task: str | None) -> DataFiles:
     def first(*names: str) -> Path | None:
         return next((folder / name for name in names if (folder / name).is_file()), None)
 
@@ -139,7 +139,7 @@ def _splits(folder: Path, task: str | None) -> Splits:
         raise MedclsError(
             f"data.dir: {folder} has no {wanted}. Give the folder that holds it, or set data.train."
         )
-    return Splits(train, dev, test, submission, first("titles.tsv", "articles.tsv"))
+    return DataFiles(train, dev, test, submission, first("titles.tsv", "articles.tsv"))
 
 
 def _download(name: str) -> Path:

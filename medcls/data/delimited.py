@@ -9,7 +9,7 @@ from itertools import chain, islice
 from medcls.data.options import ReadOptions
 from medcls.data.stray_quotes import StrayQuotes
 from medcls.data.streams import MAX_RECORD
-from medcls.data.tables import SAMPLE_ROWS, TITLE_ROWS, Grid, filled, names_text
+from medcls.data.tables import SAMPLE_ROWS, TITLE_ROWS, CellRows, filled, names_text
 from medcls.errors import MedclsError
 
 SEPARATORS = "\t,;|"
@@ -18,7 +18,7 @@ NO_SEPARATOR = "\x1f"  # csv needs one, and nobody types this
 BARE_QUOTE = re.compile(r'(?<![^\t])"[^"\t]+"[^"\t\n][^\t\n]*')
 
 
-def delimited_grid(lines: Iterator[str], name: str, options: ReadOptions, usual: str) -> Grid:
+def delimited_grid(lines: Iterator[str], name: str, options: ReadOptions, usual: str) -> CellRows:
     """The rows of cells. `usual` is the separator that the file's suffix suggests."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
     head = list(islice(lines, SAMPLE_ROWS))
@@ -31,7 +31,7 @@ def delimited_grid(lines: Iterator[str], name: str, options: ReadOptions, usual:
     return _rows(chain(head, lines), StrayQuotes(_sample(head, separator), separator), name)
 
 
-def _rows(lines: Iterable[str], quotes: StrayQuotes, name: str) -> Grid:
+def _rows(lines: Iterable[str], quotes: StrayQuotes, name: str) -> CellRows:
     taken: list[str] = []  # the lines of the record in hand
 
     def taking() -> Iterator[str]:

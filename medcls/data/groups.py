@@ -4,9 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from medcls.data.copies import find_copies
 from medcls.data.document import Document
 from medcls.errors import MedclsError
 
@@ -17,7 +14,7 @@ MOST_OF_LABEL = 1 / 3
 FEW_ROWS = 6  # a group this small is no chain, however small the sheet
 
 
-def near_copies(documents: Sequence[Document]) -> np.ndarray:
+def near_copies(documents: Sequence[Document]) -> list[int]:
     """[documents]: a number that copies and near-copies share, which is the index of the first of them.
 
     Labels and given groups play no part. A document with no text is a copy of nothing.
@@ -64,11 +61,13 @@ class _Groups:
             label: max(MOST_OF_LABEL * total, min(FEW_ROWS, total / 2)) for label, total in totals.items()
         }
 
-    def join_copies(self, documents: Sequence[Document], all_copies: bool = True) -> np.ndarray:
+    def join_copies(self, documents: Sequence[Document], all_copies: bool = True) -> list[int]:
         """Join the copies, then the near-copies that there is room for. Gives each row's group.
 
         Among patients, a stock phrase such as "follow-up" would link them all, so there copies need room too.
         """
+        from medcls.data.copies import find_copies  # it needs NumPy, and reading a file does not
+
         same, near = find_copies(documents)
         for index, first in enumerate(same.tolist()):
             if all_copies or self._have_room(self._find(first), self._find(index)):
@@ -76,7 +75,7 @@ class _Groups:
         for one, other in near.tolist():
             if self._have_room(self._find(one), self._find(other)):
                 self.join(one, other)
-        return np.array([self._find(index) for index in range(len(documents))], int)
+        return [self._find(index) for index in range(len(documents))]
 
     def join(self, one: int, other: int) -> None:
         kept, joining = sorted((self._find(one), self._find(other)))

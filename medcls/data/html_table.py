@@ -7,11 +7,11 @@ from xml.etree.ElementTree import Element, SubElement
 
 from medcls.data.abstracts.markup import MAX_DEPTH, add_text, element_text
 from medcls.data.streams import HEAD, MAX_RECORD, too_long
-from medcls.data.tables import MAX_COLUMNS, Grid
+from medcls.data.tables import MAX_COLUMNS, CellRows
 from medcls.errors import MedclsError
 
 
-def html_grid(text: TextIO, name: str) -> Grid:
+def html_grid(text: TextIO, name: str) -> CellRows:
     """The rows of cells. A merged cell holds for each of its rows, in its first column."""
     table, header, count, number = None, None, 0, 0
     merged: dict[int, tuple[str, int]] = {}  # column -> its text, and the last row that it reaches

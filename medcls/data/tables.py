@@ -17,7 +17,7 @@ from medcls.errors import MedclsError
 
 log = logging.getLogger(__name__)
 
-Grid = Iterable[tuple[int, Sequence[Any]]]  # each row with its number, as a spreadsheet shows it
+CellRows = Iterable[tuple[int, Sequence[Any]]]  # each row with its number, as a spreadsheet shows it
 SAMPLE_ROWS = 200
 TITLE_ROWS = 20  # how far down a header is looked for
 TITLE_LINES = 5  # the same, when neither its names nor its width mark it out
@@ -44,7 +44,7 @@ def names_text(cells: Iterable[Any], options: ReadOptions) -> bool:
     return find(names, known) is not None or bool(evident_sets(names))
 
 
-def named_rows(grid: Grid, name: str, options: ReadOptions) -> Iterator[tuple[str, Row]]:
+def named_rows(grid: CellRows, name: str, options: ReadOptions) -> Iterator[tuple[str, Row]]:
     """Each row under the header with its origin; blank rows and repeats of the header are passed over."""
     rows = ((number, cells) for number, cells in grid if _has_content(cells))
     head = list(islice(rows, SAMPLE_ROWS))

@@ -12,7 +12,7 @@ from zipfile import BadZipFile, ZipFile
 from medcls.data.options import ReadOptions, option
 from medcls.data.sheet_rows import XLSX_ROWS, ColumnLook, Look, SavedCell, SheetCells
 from medcls.data.streams import HEAD, MAX_RECORD, MAX_UNPACKED, check_expansion, too_long
-from medcls.data.tables import MAX_COLUMNS, TITLE_ROWS, Grid, filled, names_text
+from medcls.data.tables import MAX_COLUMNS, TITLE_ROWS, CellRows, filled, names_text
 from medcls.errors import MedclsError
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ DAMAGE = (
 )
 
 
-def workbook_grid(stream: BinaryIO, name: str, options: ReadOptions) -> Grid:
+def workbook_grid(stream: BinaryIO, name: str, options: ReadOptions) -> CellRows:
     """The rows of the chosen sheet. A formula gives the value that the spreadsheet last saved."""
     from openpyxl import load_workbook
 
@@ -46,7 +46,7 @@ def workbook_grid(stream: BinaryIO, name: str, options: ReadOptions) -> Grid:
         ) from None
 
 
-def _rows(sheet: Any, name: str) -> Grid:
+def _rows(sheet: Any, name: str) -> CellRows:
     layout, width = _Layout(sheet), 0
     merged: dict[int, tuple[int, Any]] = {}  # by column: a merged cell's last row, and the cell
     for number, row in enumerate(sheet.iter_rows(), 1):

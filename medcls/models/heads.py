@@ -16,7 +16,7 @@ Transform = Literal["mts", "mlm"] | None  # the pretraining head whose first lay
 
 
 def read_out(hidden: paddle.Tensor, inputs: Inputs) -> tuple[paddle.Tensor, paddle.Tensor | None]:
-    """From the encoder's output: the slots' vectors and, for pairs, the cosine between their texts [slots, 1].
+    """The slots' vectors and, for pairs, the cosine between their two texts [slots, 1].
 
     A slot alone needs many thousands of pairs to learn what that cosine shows from the first step.
     """

@@ -9,8 +9,7 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from medcls.data import Splits as DataFiles
-from medcls.data import read, write_predictions, write_submission
+from medcls.data import DataFiles, read, write_predictions, write_submission
 from medcls.families.saved import GROUPS_FILE, SAMPLE_FILE
 from medcls.files import atomic
 from medcls.fitting import ScoreCache

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from medcls.data import Splits as DataFiles
+from medcls.data import DataFiles
 from medcls.errors import MedclsError
 from medcls.families.saved import load_model, model_checksums
 from medcls.files import checksum, remove

@@ -7,8 +7,7 @@ from itertools import compress
 from pathlib import Path
 
 from medcls import data
-from medcls.data import Document, ReadOptions
-from medcls.data import Splits as DataFiles
+from medcls.data import DataFiles, Document, ReadOptions
 from medcls.data.groups import with_groups
 from medcls.data.labels import label_key
 from medcls.data.reading import read_training

@@ -6,7 +6,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from medcls.data import DATASETS, Splits, archives, locate
+from medcls.data import DATASETS, DataFiles, archives, locate
 from medcls.data.datasets import Dataset, Download
 from medcls.download import fetch
 from medcls.errors import MedclsError
@@ -127,7 +127,9 @@ def test_any_folder_of_splits_serves_an_abstract_set(tmp_path):
     for path in (train, test, titles):
         path.touch()
     assert (
-        locate("pubmed_20k_os", tmp_path) == locate(None, tmp_path) == Splits(train, None, test, None, titles)
+        locate("pubmed_20k_os", tmp_path)
+        == locate(None, tmp_path)
+        == DataFiles(train, None, test, None, titles)
     )
     with pytest.raises(MedclsError, match=r"KUAKE-QIC_train\.json"):
         locate("kuake_qic", tmp_path)

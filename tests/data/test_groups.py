@@ -2,6 +2,7 @@ import random
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -64,7 +65,7 @@ def test_not_copies(texts):
 def test_an_abstract_is_its_joined_sentences():
     abstract = Document("a", ("We gave aspirin.", "Pain fell."), is_abstract=True)
     documents = [Document("empty", ()), abstract, *rows(["we gave aspirin; pain fell"]), Document("too", ())]
-    assert near_copies(documents).tolist() == [0, 1, 1, 3]
+    assert near_copies(documents) == [0, 1, 1, 3]
 
 
 def edited(draw, words, count):
@@ -82,7 +83,9 @@ def word(draw):
 def test_planted_copies_are_found_without_their_original(length, changed):
     draw = random.Random(0)
     originals = [[word(draw) for _ in range(length)] for _ in range(150)]
-    numbers = near_copies(rows([edited(draw, words, changed) for words in originals for _ in range(2)]))
+    numbers = np.array(
+        near_copies(rows([edited(draw, words, changed) for words in originals for _ in range(2)]))
+    )
     assert numbers.tolist() == [index - index % 2 for index in range(300)]
 
 
@@ -90,7 +93,9 @@ def test_copies_are_found_under_boilerplate():
     draw = random.Random(0)
     form = " ".join(word(draw) for _ in range(300))
     answers = [[word(draw) for _ in range(100)] for _ in range(100)]
-    numbers = near_copies(rows([f"{form} {edited(draw, words, 2)}" for words in answers for _ in range(2)]))
+    numbers = np.array(
+        near_copies(rows([f"{form} {edited(draw, words, 2)}" for words in answers for _ in range(2)]))
+    )
     assert numbers.tolist() == [index - index % 2 for index in range(200)]
 
 
@@ -105,7 +110,7 @@ def test_patients_and_copies_link_transitively():
 
 def test_a_chain_stops_at_a_tenth_of_the_rows_with_the_closest_pairs_joined():
     texts = [f"{NOTE} on day {day} in bed {100 + day}{end}" for day in range(100) for end in ("", " again")]
-    numbers = near_copies(rows(texts))
+    numbers = np.array(near_copies(rows(texts)))
     assert max(Counter(numbers).values()) == 20
     assert (numbers[::2] == numbers[1::2]).all()
 
@@ -123,5 +128,5 @@ def test_given_groups_and_exact_copies_are_never_split():
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.text(), max_size=6))
 def test_any_text_is_a_copy_of_itself(texts):
-    numbers = near_copies(rows([f"x{text}" for text in texts] * 2 + texts))
+    numbers = np.array(near_copies(rows([f"x{text}" for text in texts] * 2 + texts)))
     assert numbers[: len(texts)].tolist() == numbers[len(texts) : 2 * len(texts)].tolist()

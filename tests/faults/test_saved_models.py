@@ -12,13 +12,15 @@ MODELS = sorted((Path(__file__).parents[1] / "saved_models").iterdir())
 FILES = [file for model in MODELS for file in sorted(model.iterdir()) if file.name != "expected.json"]
 
 
-@pytest.mark.parametrize("name", ["v1_tfidf", "v2_onnx", "v2_onnx_int8", "v2_paddle"])
-def test_a_tfidf_model_or_an_export_of_an_earlier_release_predicts_the_same(name):
-    folder = MODELS[0].with_name(name)
+@pytest.mark.parametrize("folder", MODELS, ids=lambda model: model.name)
+def test_a_model_of_each_format_version_predicts_the_same_and_still_does_when_saved_again(folder, tmp_path):
     expected = json.loads((folder / "expected.json").read_bytes())
-    found = medcls.load(folder).predict_proba(expected["texts"])
-    # Another processor can round a value to the neighbouring int8 step.
-    assert np.allclose(found, expected["probabilities"], atol=5e-3 if "int8" in name else 1e-4)
+    precision = "auto" if "int8" in folder.name else "fp32"
+    medcls.load(folder, precision=precision).save(tmp_path / "again")
+    for place in (folder, tmp_path / "again"):
+        found = np.vstack(medcls.load(place, precision=precision).predict_proba(expected["texts"]))
+        # Another processor can round a value to the neighbouring int8 step.
+        assert np.allclose(found, expected["probabilities"], atol=5e-3 if "int8" in folder.name else 1e-4)
 
 
 @pytest.fixture
@@ -44,5 +46,5 @@ def test_a_file_that_is_cut_short_or_missing_is_reported(refusal, tmp_path, file
 @pytest.mark.parametrize("source", MODELS, ids=lambda model: model.name)
 def test_a_newer_format_asks_for_an_upgrade(refusal, tmp_path, source):
     path = shutil.copytree(source, tmp_path / "model") / "manifest.json"
-    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"format_version": 3, "kind": "new"}))
-    assert "version 3, newer than this medcls reads. Upgrade medcls." in refusal(path.parent)
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"format_version": 99, "kind": "new"}))
+    assert "version 99, newer than this medcls reads. Upgrade medcls." in refusal(path.parent)

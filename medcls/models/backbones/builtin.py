@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from medcls.models.backbones.config import ERNIE_HEALTH_VOCAB_SIZE, Family, Settings
+from medcls.models.backbones.config import ERNIE_HEALTH_VOCAB_SIZE, Architecture, Family
 
 MODELS = "https://bj.bcebos.com/paddlenlp/models/transformers"
 VOCABULARIES = "https://bj.bcebos.com/paddle-hapi/models/bert"
@@ -27,12 +27,12 @@ class Builtin(NamedTuple):
 
     weights_url: str
     vocabulary_url: str
-    settings: Settings
+    settings: Architecture
     lower_case: bool = True
 
 
-def _settings(family: Family, vocab_size: int, **changes: Any) -> Settings:
-    return Settings(family=family, vocab_size=vocab_size, **changes)
+def _settings(family: Family, vocab_size: int, **changes: Any) -> Architecture:
+    return Architecture(family=family, vocab_size=vocab_size, **changes)
 
 
 def _ernie_3(size: str, file: str, use_task_id: bool) -> Builtin:

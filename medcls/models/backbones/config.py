@@ -49,7 +49,7 @@ class EncoderConfig:
     attention_dropout: float
 
 
-class Settings(BaseModel):
+class Architecture(BaseModel):
     """A configuration under the names, and with the defaults, that PaddleNLP and Transformers share."""
 
     family: Family
@@ -105,7 +105,7 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def read_settings(path: Path) -> Settings:
+def read_settings(path: Path) -> Architecture:
     """Read `config.json`, or PaddleNLP's older `model_config.json`; refuse other architectures."""
     values = {key: value for key, value in read_json(path).items() if value is not None}
     classes = [*values.get("architectures", []), values.get("init_class", "")]
@@ -131,7 +131,9 @@ def read_settings(path: Path) -> Settings:
                 "Choose another backbone."
             )
     try:
-        settings = Settings.model_validate(values | {"family": family, "is_ernie_health": is_ernie_health})
+        settings = Architecture.model_validate(
+            values | {"family": family, "is_ernie_health": is_ernie_health}
+        )
     except ValidationError as error:
         first = error.errors()[0]
         raise MedclsError(f"{path}: {first['loc'][0]}: {first['msg']}. Restore the original file.") from error

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from medcls.errors import MedclsError
 from medcls.models.backbones.builtin import BUILTINS
-from medcls.models.backbones.config import Settings, read_json, read_settings
+from medcls.models.backbones.config import Architecture, read_json, read_settings
 
 # Each in order of preference.
 CONFIGS = ("config.json", "model_config.json")
@@ -21,7 +21,7 @@ WEIGHTS = tuple(
 class Checkpoint(NamedTuple):
     """A model on disk. `weights` is a file of tensors or an index of such files."""
 
-    settings: Settings
+    settings: Architecture
     vocabulary: Path
     weights: Path
     lower_case: bool | None = None  # None leaves it to the tokenizer's own files

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from medcls.errors import MedclsError
-from medcls.models.backbones.config import FAMILY_NAMES, EncoderConfig, Settings
+from medcls.models.backbones.config import FAMILY_NAMES, Architecture, EncoderConfig
 from medcls.models.backbones.stored import Stored
 
 WORDS = "embeddings.word_embeddings.weight"
@@ -54,7 +54,7 @@ Shapes = dict[str, tuple[int, ...]]
 class Weights(Mapping[str, np.ndarray]):
     """Checked on creation, then read one tensor at a time; each look-up gives an array of its own."""
 
-    def __init__(self, path: Path, tensors: Mapping[str, Stored], settings: Settings) -> None:
+    def __init__(self, path: Path, tensors: Mapping[str, Stored], settings: Architecture) -> None:
         found, config, first_position = _renamed(path, tensors), settings.encoder(), settings.first_position
         if settings.type_vocab_size == 0:
             row = (1, config.embedding_size)

@@ -7,7 +7,7 @@ from paddlenlp import transformers as nlp
 
 from medcls.models.backbones import load_backbone
 from medcls.models.backbones.builtin import BUILTINS
-from medcls.models.backbones.config import Settings
+from medcls.models.backbones.config import Architecture
 from tests import tiny
 from tools.compare_backbones import outputs
 
@@ -36,7 +36,7 @@ def test_builtin_names(name):
         return owner.pretrained_resource_files_map[file][name].replace("http://", "https://")
 
     config = model.config_class(**model.pretrained_init_configuration[name]).to_dict()
-    assert builtin.settings.encoder() == Settings(family="bert", **config).encoder()
+    assert builtin.settings.encoder() == Architecture(family="bert", **config).encoder()
     assert builtin.settings.use_task_id == config.get("use_task_id", False)
     assert config["hidden_act"] == "gelu"
     assert builtin.weights_url == url(model, "model_state")
