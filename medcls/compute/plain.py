@@ -1,19 +1,18 @@
-"""The models' few operations in ordinary Paddle: the path of GPUs, untuned processors and export."""
+"""The models' few operations in ordinary Paddle: what exports trace, and the faster paths must equal."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from medcls.compute.adamw import AdamW, FlatAdamW, Named
 from medcls.compute.framework import paddle, whole_machine
 from medcls.errors import MedclsError
 from medcls.prompts.packing import Grid
 
 F = paddle.nn.functional
-BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 FORGET_BIAS = 1.0  # added to an LSTM's forget gate, so that a new network remembers
 OUT_OF_MEMORY = (
     "Out of memory. In training, raise train.accumulate (the same batch in more, smaller passes) or set "
@@ -28,17 +27,6 @@ class Dropout(NamedTuple):
 
     rate: float = 0.0
     seed: int = 0
-
-
-class AdamStep(NamedTuple):
-    lr: Any  # as a tensor [1]
-    number: int  # from 1
-    gradient_factor: Any  # clipping and loss scale, as a tensor of one value
-
-
-@lru_cache(1)
-def _beta_powers(number: int) -> list[paddle.Tensor]:
-    return [paddle.to_tensor([beta**number], "float32", paddle.CPUPlace()) for beta in (BETA1, BETA2)]
 
 
 class PlainOps:
@@ -181,19 +169,12 @@ class PlainOps:
         return x * paddle.to_tensor(kept * np.float32(1 / (1 - dropout.rate)))
 
     def norm(self, gradients: list[paddle.Tensor]) -> paddle.Tensor:
-        """The length of all the gradients as one vector."""
-        flat = [gradient.flatten() for gradient in gradients]
-        return paddle.add_n([paddle.matmul(values, values) for values in flat]).sqrt()
+        """The length of all the gradients as one vector. On a CPU, `vector_norm` is far off for long ones."""
+        return paddle.add_n([gradient.square().sum() for gradient in gradients]).sqrt()
 
-    def adamw(
-        self, weight: paddle.Tensor, mean: paddle.Tensor, square: paddle.Tensor, decay: float, step: AdamStep
-    ) -> None:
-        """Update one parameter and its two moments in place."""
-        gradient = weight.grad * step.gradient_factor
-        if self.precision == "fp16":  # an overflowed step has factor 0, and inf × 0 is NaN
-            gradient = paddle.where(gradient.isfinite(), gradient, paddle.zeros_like(gradient))
-        # The kernel behind paddle.optimizer.AdamW, whose own overflow check would wait for the GPU.
-        paddle._C_ops.adamw_(
-            weight, gradient, step.lr, mean, square, None, *_beta_powers(step.number), None, None,
-            BETA1, BETA2, EPSILON, 1.0, decay, decay > 0, False, 1000, False, True, False,
-        )  # fmt: skip
+    def adamw(self, weights: Named, decay: float) -> AdamW:
+        return FlatAdamW(weights, decay, may_overflow=self.precision == "fp16")
+
+    def weights_updated(self) -> None:
+        """Call after a step of `adamw`."""
+        self.weights_changed()

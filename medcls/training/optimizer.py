@@ -14,8 +14,13 @@ class Optimizer:
         self.weights = {
             name: weight for name, weight in network.named_parameters() if not weight.stop_gradient
         }
-        self.means = {name: paddle.zeros_like(weight) for name, weight in self.weights.items()}
-        self.squares = {name: paddle.zeros_like(weight) for name, weight in self.weights.items()}
+        matrices = {name: weight for name, weight in self.weights.items() if weight.ndim > 1}
+        others = {name: weight for name, weight in self.weights.items() if name not in matrices}
+        decays = (matrices, settings.weight_decay), (others, 0.0)  # biases and norms do not decay
+        self._groups = [ops.adamw(weights, decay) for weights, decay in decays if weights]
+        self.means = {name: mean for group in self._groups for name, mean in group.means.items()}
+        self.squares = {name: square for group in self._groups for name, square in group.squares.items()}
+        # Not Paddle's GradScaler, which reads from the card at every step whether it overflowed.
         self.loss_scale = paddle.full([], FIRST_LOSS_SCALE if ops.precision == "fp16" else 1.0)
 
     def state(self) -> dict[str, paddle.Tensor]:
@@ -25,7 +30,8 @@ class Optimizer:
         return tensors | {"loss_scale": self.loss_scale}
 
     def gradients(self) -> list[paddle.Tensor]:
-        return [weight.grad for weight in self.weights.values()]
+        """Call after a step's last backward pass. On a GPU they are two flat tensors."""
+        return [gradient for group in self._groups for gradient in group.gradients()]
 
     @paddle.no_grad()
     def weight_norm(self) -> float:
@@ -41,11 +47,9 @@ class Optimizer:
             factor = paddle.where(finite, factor, paddle.zeros_like(factor))
             rate = rate * finite.astype("float32")
             self.loss_scale = paddle.where(finite, self.loss_scale * LOSS_SCALE_GROWTH, self.loss_scale / 2)
-        step = AdamStep(rate, number, factor)
-        for name, weight in self.weights.items():
-            decay = self.settings.weight_decay if weight.ndim > 1 else 0.0  # not on biases and norms
-            self.ops.adamw(weight, self.means[name], self.squares[name], decay, step)
-            weight.clear_gradient(False)
+        for group in self._groups:
+            group.update(AdamStep(rate, number, factor))
+        self.ops.weights_updated()
 
 
 def learning_rate(settings: TrainSettings, step: int, steps: int, steps_per_epoch: int) -> float:

@@ -2,8 +2,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from medcls.compute import Ops, choose_ops
+from medcls.compute import Ops, choose_ops, paddle
 from medcls.compute.framework import processor_flags
+from medcls.compute.gpu import GpuOps
 
 
 def bf16_by_numpy(a, b, out, add=False):
@@ -29,6 +30,14 @@ def bf16(tuned, monkeypatch):
     return type(tuned)("bf16")
 
 
-@pytest.fixture(params=["plain", "tuned", "bf16"])
+@pytest.fixture
+def gpu():
+    """A card's operations on the CPU. That has no half-precision products, so their casts are to float64."""
+    ops = GpuOps("cpu", "fp32")
+    ops.dtype = paddle.float64
+    return ops
+
+
+@pytest.fixture(params=["plain", "tuned", "bf16", "gpu"])
 def ops(request):
     return Ops() if request.param == "plain" else request.getfixturevalue(request.param)

@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not has_card, reason="no GPU")
 def test_a_model_learns_on_the_card_and_predicts_the_same_on_the_cpu(
     checkpoint, queries, tmp_path, head, settings
 ):
-    assert choose_ops().on_gpu
+    assert type(choose_ops()).__name__ == "GpuOps"  # so its start-up check has passed
     texts, labels = queries
     model = medcls.Classifier(checkpoint(), head=head, epochs=15, lr=3e-3, settings=settings).fit(
         texts, labels

@@ -5,28 +5,11 @@ import numpy as np
 import pytest
 
 from medcls import MedclsError
-from medcls.compute import AdamStep, Dropout, Ops, choose_ops, paddle
+from medcls.compute import Dropout, Ops, choose_ops, device, paddle
 
 
 def normal(*shape, seed=0):
     return np.random.default_rng(seed).standard_normal(shape, np.float32)
-
-
-def test_adamw_follows_paddles_own(ops):
-    with ops.session():
-        ours, theirs = (paddle.create_parameter([70, 90], "float32") for _ in range(2))
-        theirs.set_value(ours.numpy())
-        moments = paddle.zeros_like(ours), paddle.zeros_like(ours)
-        reference = paddle.optimizer.AdamW(0.01, parameters=[theirs], weight_decay=0.1)
-        for number in range(1, 5):
-            gradient = normal(70, 90, seed=number)
-            ours.grad, theirs.grad = paddle.to_tensor(gradient), paddle.to_tensor(gradient / 2)
-            assert float(ops.norm([ours.grad, ours.grad])) == pytest.approx(
-                2**0.5 * np.linalg.norm(gradient), 1e-4
-            )
-            ops.adamw(ours, *moments, 0.1, AdamStep(paddle.full([1], 0.01), number, paddle.full([], 0.5)))
-            reference.step()
-    assert np.allclose(ours.numpy(), theirs.numpy(), atol=1e-6)
 
 
 @pytest.mark.parametrize("operation", ["attend", "add_norm"])
@@ -36,13 +19,14 @@ def test_gradients_under_dropout_match_finite_differences(ops, operation):
         rows, norm = ops.rows(np.array([0, 9, 40])), paddle.nn.LayerNorm(16)
 
         def loss(a, b, c):
+            paddle.seed(dropout.seed)  # a card draws its masks from this
             attending = operation == "attend"
             out = (
                 ops.attend(a, b, c, rows, rows, 2, dropout)
                 if attending
                 else ops.add_norm(a + c, b, norm, dropout)
             )
-            return (out * paddle.to_tensor(normal(40, 16, seed=9))).sum()
+            return (out.astype("float32") * paddle.to_tensor(normal(40, 16, seed=9))).sum()
 
         point, direction = normal(3, 40, 16), normal(3, 40, 16, seed=1)
         tensors = [paddle.to_tensor(values, stop_gradient=False) for values in point]
@@ -73,6 +57,9 @@ def test_a_card_is_chosen_with_the_precision_it_has(monkeypatch, capability, exp
     monkeypatch.setattr(paddle.device.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(paddle.device.cuda, "get_device_capability", lambda card: capability)
     monkeypatch.setenv("FLAGS_selected_gpus", "1")
+    assert type(choose_ops()) is Ops  # the fused operations cannot pass their check, with no card to run on
+    monkeypatch.setattr(device, "_agrees", lambda *_: True)
+    assert type(choose_ops()).__name__ == "GpuOps"
     assert (choose_ops().device, choose_ops().precision) == ("gpu:1", expected)
 
 

@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 
 from medcls import MedclsError
-from medcls.compute import Ops, choose_ops, device, paddle
-from medcls.compute.tuned import check, libraries
+from medcls.compute import Ops, check, choose_ops, device, paddle
+from medcls.compute.tuned import libraries
 from medcls.models.hsln.lstm import Steps
 
 
 @pytest.fixture
 def unchecked(monkeypatch):
     """As at start-up."""
-    for name in ("_tuned_kernels_work", "_tuned_kernels_agree"):
+    for name in ("_tuned_kernels_work", "_agrees"):
         monkeypatch.setattr(device, name, getattr(device, name).__wrapped__)
 
 
@@ -37,7 +37,7 @@ def test_each_processor_gets_its_path(tuned, monkeypatch, tmp_path, flags, in_wh
         monkeypatch.setattr(module, "processor_flags", lambda: flags)
     monkeypatch.setattr(libraries, "_FOLDER", tmp_path)
     monkeypatch.setattr(libraries, "LIBRARY", libraries._choose())
-    monkeypatch.setattr(device, "_tuned_kernels_agree", lambda precision: True)
+    monkeypatch.setattr(device, "_agrees", lambda *_: True)
     ops = choose_ops("cpu", asked)
     assert type(ops) is type(tuned) and expected == (libraries.LIBRARY, ops.precision)
 
@@ -47,7 +47,8 @@ def test_each_library_gives_plain_paddles_outputs_and_gradients(library):
     if library != "scipy" and not (libraries._FOLDER / libraries._FILES[library]).exists():
         pytest.skip("not in this wheel of Paddle")
     program = """
-from medcls.compute.tuned import check, libraries, ops
+from medcls.compute import check
+from medcls.compute.tuned import libraries, ops
 check.WIDTH, check.STARTS[:] = 70, (0, 1, 131)
 print(libraries.LIBRARY, check.agrees_with_plain(ops.TunedOps("fp32")))
 """
@@ -100,7 +101,8 @@ def python(program, **environment):
 
 def test_the_process_that_compiles_the_kernels_rounds_as_later_ones_do(tuned, tmp_path):
     program = """
-from medcls.compute.tuned import check, ops
+from medcls.compute import check
+from medcls.compute.tuned import ops
 check.WIDTH, check.STARTS[:] = 128, (0, 37, 300)
 print([result.tobytes().hex() for result in check._results(ops.TunedOps("fp32"))])
 """

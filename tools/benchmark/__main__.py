@@ -1,6 +1,7 @@
 """python -m tools.benchmark --help. Each contestant runs in turn, in a process of its own."""
 
 import json
+import os
 import random
 import subprocess
 import sys
@@ -17,7 +18,7 @@ import typer
 
 from medcls.compute import choose_ops
 from medcls.data import label_names, locate, read_labelled
-from tools.benchmark import deployed
+from tools.benchmark import deployed, host
 from tools.benchmark.job import Job
 
 BACKBONE = "google-bert/bert-base-chinese"
@@ -137,6 +138,17 @@ def race(data: Data = None, torch_python: Python = sys.executable, seed: int = 4
     accuracy = sum(a == b for a, b in zip(peer["predicted"], truth, strict=True)) / len(truth)
     print(f"PyTorch: {peer['seconds']:.0f} s, accuracy {accuracy:.4f}")
     print(f"medcls is {peer['seconds'] / seconds:.2f}× sooner")
+
+
+@app.command("host")
+def host_work(torch_python: Python = sys.executable) -> None:
+    """The operations that a GPU step starts, and the host's time for them. Needs no card."""
+    print("| Tool | Operations | Host ms |\n|---|---|---|", flush=True)
+    for tool in host.TOOLS:
+        python = torch_python if tool == "transformers" else sys.executable
+        subprocess.run(
+            [python, "-m", host.__name__, tool], check=True, env=os.environ | {"OMP_NUM_THREADS": "1"}
+        )
 
 
 app.command("exports")(deployed.compare)

@@ -8,15 +8,16 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from medcls.compute.adamw import AdamW, Named
 from medcls.compute.framework import in_fork, paddle, whole_machine
-from medcls.compute.plain import BETA1, BETA2, EPSILON, FORGET_BIAS, AdamStep, Dropout, PlainOps
+from medcls.compute.plain import FORGET_BIAS, Dropout, PlainOps
 from medcls.compute.tuned import functions, kernels, lstm
+from medcls.compute.tuned.adamw import FusedAdamW
 from medcls.compute.tuned.functions import apply
 from medcls.compute.tuned.memory import BF16, view
 from medcls.errors import MedclsError
 from medcls.inference.cores import thread_count
 
-NO_COPY = np.empty(0, BF16)
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -36,7 +37,7 @@ class TunedOps(PlainOps):
     def __init__(self, precision: str) -> None:
         super().__init__("cpu", precision)
         self._dtype = BF16 if precision == "bf16" else np.float32
-        self._halves: dict[str, np.ndarray] = {}  # bf16 weights by name; `adamw` keeps them current
+        self._halves: dict[str, np.ndarray] = {}  # bf16 weights by name
 
     @contextmanager
     def _resources(self) -> Iterator[None]:
@@ -127,12 +128,8 @@ class TunedOps(PlainOps):
         return paddle.full([], total**0.5)
 
     @_or_plain
-    def adamw(
-        self, weight: paddle.Tensor, mean: paddle.Tensor, square: paddle.Tensor, decay: float, step: AdamStep
-    ) -> None:
-        correction = (1 - BETA2**step.number) ** 0.5
-        lr, factor = view(step.lr)[0], view(step.gradient_factor)
-        step_size = lr * correction / (1 - BETA1**step.number)
-        rates = [factor, BETA1, BETA2, EPSILON * correction, step_size, 1 - lr * decay]
-        flat = [view(tensor).reshape(-1) for tensor in (weight, weight.grad, mean, square)]
-        kernels.adamw(*flat, self._halves.get(weight.name, NO_COPY).reshape(-1), np.array(rates, np.float32))
+    def adamw(self, weights: Named, decay: float) -> AdamW:
+        return FusedAdamW(weights, decay, self._halves)
+
+    def weights_updated(self) -> None:
+        """`FusedAdamW` has kept the bf16 copies current."""

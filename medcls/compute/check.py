@@ -1,0 +1,59 @@
+"""The start-up check: a fast path, as it runs on this machine, against plain Paddle."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from medcls.compute.framework import paddle
+from medcls.compute.plain import Dropout, PlainOps
+
+WIDTH, STARTS = 32, np.array([0, 5, 32])
+TOLERANCES = {"fp32": 1e-4, "bf16": 0.02}
+ON_A_CARD = 0.05  # where attention is in half precision too, and even fp32 products may be rounded
+
+
+def agrees_with_plain(ops: PlainOps) -> bool:
+    """Whether a small encoder layer gives the same output and gradients on `ops`."""
+    pairs = [*zip(_results(ops), _results(PlainOps()), strict=True), _under_dropout(ops)]
+    tolerance = ON_A_CARD if ops.on_gpu else TOLERANCES[ops.precision]
+    return all(
+        np.linalg.norm(found - wanted) <= tolerance * np.linalg.norm(wanted) for found, wanted in pairs
+    )
+
+
+def _tensor(draw: np.random.Generator, *shape: int) -> paddle.Tensor:
+    return paddle.to_tensor(draw.standard_normal(shape, np.float32) / 4, stop_gradient=False)
+
+
+def _results(ops: PlainOps) -> list[np.ndarray]:
+    tensor = partial(_tensor, np.random.default_rng(0))
+    with ops.session(), paddle.enable_grad():
+        x, rows = tensor(STARTS[-1], WIDTH), ops.rows(STARTS)
+        first, second = (_Linear(tensor(WIDTH, WIDTH), tensor(WIDTH)) for _ in range(2))
+        norm = paddle.nn.LayerNorm(WIDTH)
+        with ops.autocast():
+            context = ops.attend(*ops.linear(x, first, second), x, rows, rows, 2, Dropout())
+            out = ops.add_norm(ops.feed_forward(context, first, second), x, norm, Dropout())
+        (out * tensor(*out.shape)).sum().backward()
+        inputs = x, *first, *second, *norm.parameters()
+        return [out.numpy(), *(each.grad.numpy() for each in inputs)]
+
+
+def _under_dropout(ops: PlainOps) -> tuple[np.ndarray, np.ndarray]:
+    """Attention is linear in its values, so these are equal if the backward pass has the forward's mask."""
+    draw = np.random.default_rng(0)
+    with ops.session(), paddle.enable_grad():
+        (query, key, value), rows = (_tensor(draw, STARTS[-1], WIDTH) for _ in range(3)), ops.rows(STARTS)
+        with ops.autocast():
+            out = ops.attend(query, key, value, rows, rows, 2, Dropout(0.5, 1))
+        squares = out.astype("float32").square()
+        squares.sum().backward()
+        return (value * value.grad).numpy().sum(0), 2 * squares.numpy().sum(0)
+
+
+class _Linear(NamedTuple):
+    """Paddle's own would draw from the host program's random numbers."""
+
+    weight: paddle.Tensor
+    bias: paddle.Tensor
