@@ -33,7 +33,8 @@ def _results(ops: PlainOps) -> list[np.ndarray]:
         first, second = (_Linear(tensor(WIDTH, WIDTH), tensor(WIDTH)) for _ in range(2))
         norm = paddle.nn.LayerNorm(WIDTH)
         with ops.autocast():
-            context = ops.attend(*ops.linear(x, first, second), x, rows, rows, 2, Dropout())
+            query, key = ops.linear(x, first, second)
+            context = ops.attend(query, key, x, rows, rows, 2, Dropout())
             out = ops.add_norm(ops.feed_forward(context, first, second), x, norm, Dropout())
         (out * tensor(*out.shape)).sum().backward()
         inputs = x, *first, *second, *norm.parameters()

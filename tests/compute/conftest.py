@@ -13,6 +13,11 @@ def bf16_by_numpy(a, b, out, add=False):
     return out
 
 
+@pytest.fixture(autouse=True)
+def default_kernels(monkeypatch):
+    monkeypatch.delenv("MEDCLS_KERNELS", raising=False)
+
+
 @pytest.fixture
 def tuned():
     """The tuned path in fp32."""

@@ -19,6 +19,7 @@ def train(job: Job) -> dict[str, object]:
         Document("", (text,), (str(label),)) for text, label in zip(job.texts, job.labels, strict=True)
     ]
     model = {"backbone": job.backbone, "layers": job.layers, "head": "linear", "max_length": job.max_length}
+    model["long_texts"] = "cut"  # as the peers do
     recipe = make_recipe(
         model, {"train": {"batch_size": job.batch_size, "epochs": 1, "lr": job.lr}, "seed": job.seed}
     )

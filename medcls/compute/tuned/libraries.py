@@ -28,8 +28,10 @@ SIGNATURE = types.int32(
 
 def _choose() -> str:
     """On AVX2, oneDNN runs some common shapes at half of MKL's speed. On AMD, only oneDNN uses AVX-512."""
+    if (asked := os.environ.get("MEDCLS_KERNELS", "")) in (*_FILES, "scipy"):
+        return asked
     fastest = "onednn" if "avx512f" in processor_flags() else "mkl"
-    return os.environ.get("MEDCLS_KERNELS") or (fastest if (_FOLDER / _FILES[fastest]).exists() else "scipy")
+    return fastest if (_FOLDER / _FILES[fastest]).exists() else "scipy"
 
 
 LIBRARY = _choose()
