@@ -23,7 +23,7 @@ REQUIREMENTS = [
     "lxml>=5.4",  # reports a full disk as one
     "matplotlib>=3.8",
     "ml_dtypes>=0.4",
-    "numba>=0.60; sys_platform == 'linux' and platform_machine == 'x86_64'",
+    "numba>=0.60",
     "numpy>=1.26",
     "onnx>=1.17",
     "onnxruntime>=1.20",
@@ -39,6 +39,7 @@ REQUIREMENTS = [
     "scikit-learn>=1.6",
     "scipy>=1.11",
     "starlette>=1.9",  # its TrustedHostMiddleware reads [::1] and capitals
+    "threadpoolctl>=3",
     "tokenizers>=0.21,<0.22",  # as PaddleNLP asks; 1.0 has no encode_batch_fast
     "typer>=0.24",
     "uvicorn>=0.30",

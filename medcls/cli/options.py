@@ -30,7 +30,14 @@ Encoding = Annotated[
 
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A run folder, or a saved model.")]
 Device = Annotated[str, Option("--device", metavar="auto|cpu|gpu", help="Where to compute.")]
-Precision = Annotated[str, Option("--precision", metavar="auto|fp32", help="fp32 is exact, and slower.")]
+Precision = Annotated[
+    str,
+    Option(
+        "--precision",
+        metavar="auto|fp32",
+        help="auto uses half precision where the machine has it; fp32 never does.",
+    ),
+]
 Titles = Annotated[
     Path | None,
     Option("--titles", metavar="FILE", help="A table of ids and titles, for abstracts that lack them."),

@@ -83,7 +83,7 @@ class OnnxOps(Ops):
         if head.norm is not None:
             hidden = self._normalise(hidden, head.norm)
         scores = self._affine(hidden, head.vectors.numpy().T, head.bias.numpy())
-        return node("Gemm", cosine, head.likeness.numpy(), scores) if cosine else scores
+        return scores if head.likeness is None else node("Gemm", cosine, head.likeness.numpy(), scores)
 
     def _affine(self, x: str, weight: np.ndarray, bias: np.ndarray) -> str:
         return self.node("Gemm", x, weight, bias)

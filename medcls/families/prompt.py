@@ -85,7 +85,7 @@ def load(folder: Path, manifest: Manifest, device: str, precision: str) -> Score
     from medcls.models.prompt_network import PromptNetwork
 
     if manifest.export:
-        ops = choose_ops(device, "fp32" if precision == "auto" else precision)
+        ops = choose_ops(device, "fp32" if precision == "auto" else precision, tuned=False)
         return PaddleScorer(folder, prompter, len(manifest.labels), ops)
     ops = choose_ops(device, precision)
     with ops.session():

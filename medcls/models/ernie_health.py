@@ -1,5 +1,6 @@
 """PaddleNLP's ErnieHealthDiscriminator with its two token-level heads, on the padding-free encoder."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,8 @@ from medcls.prompts.verbalizer import Verbalizer
 with quiet_import():
     from paddlenlp.transformers import ElectraConfig, ErnieHealthDiscriminator
 
+logger = logging.getLogger(__name__)
+
 # A backbone's name for each of the discriminator's parameters, by prefix.
 PREFIXES = {
     "electra.": "",
@@ -41,10 +44,14 @@ class ErnieHealth:
 
     def __init__(self, backbone: str | Path = "ernie-health-chinese", *, device: str = "auto") -> None:
         self.backbone = load_backbone(str(backbone))
-        self.ops = choose_ops(device, "fp32")
+        self.ops = choose_ops(device, "fp32", tuned=False)
         config, weights = self.backbone.config, self.backbone.weights
         self.heads = tuple(head for head in ("rtd", "mts") if f"{head}.dense.weight" in weights)
         self._mts: Transform = "mts" if "mts" in self.heads else None
+        if not self._mts:
+            logger.info(
+                "%s has no MTS head: candidates are scored by their input embeddings.", self.backbone.name
+            )
         with self.ops.session():
             self.discriminator = ErnieHealthDiscriminator(
                 ElectraConfig(

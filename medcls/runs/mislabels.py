@@ -80,7 +80,7 @@ def find_suspects(documents: Sequence[Document], seed: int = 0) -> list[Suspect]
     segments = [(document, segment) for document in documents for segment in range(len(document.segments))]
     suspects = [
         Suspect(
-            *segments[rows[at]],
+            *segments[int(rows[at])],
             choice.names[choice.truth[at]],
             choice.names[choice.probabilities[at].argmax()],
             score,
