@@ -59,6 +59,12 @@ def table(tmp_path_factory, queries):
 
 
 @pytest.fixture
+def plain_kernels(monkeypatch):
+    """Spares each new process the loading of the fused kernels."""
+    monkeypatch.setenv("MEDCLS_KERNELS", "plain")
+
+
+@pytest.fixture
 def cli(capsys):
     """cli(*arguments) runs the command in this process, and gives its exit code, stdout and stderr."""
     from medcls import progress

@@ -16,6 +16,7 @@ EXPORTS = ROOT.parent / "shared" / "data" / "exports"
 def query_run(checkpoint, table, tmp_path_factory):
     out = tmp_path_factory.mktemp("queries") / "run"
     settings = {"data.train": table, "data.test": table, "train.epochs": 15, "train.lr": 3e-3}
+    settings |= {"data.keep_seen": True, "data.calibration": 0}
     medcls.run("own_data", settings | {"backbone": checkpoint(), "out": out})
     return out
 
@@ -44,7 +45,9 @@ def test_the_script_puts_results_on_stdout_and_no_framework_noise_anywhere(check
     ]
     done = subprocess.run([*command, "train.max_steps=2"], capture_output=True, text=True, cwd=tmp_path)
     assert done.stdout.startswith("accuracy 0.")
-    assert [line.split()[0] for line in done.stderr.splitlines()] == ["Using", "Training", "Scoring", "The"]
+    assert [Path(line.split()[0]).name for line in done.stderr.splitlines()] == [
+        *("queries_train.csv:", "queries_test.csv:", "Using", "Training", "Scoring", "The")
+    ]
     assert (tmp_path / "runs" / "demo" / "report.html").exists()
 
 
@@ -69,7 +72,7 @@ def test_predict_keeps_columns_and_overwrites_only_when_told(cli, query_run, tab
 
 
 def test_evaluate_repeats_the_runs_metrics(cli, query_run, table):
-    _, out, _ = cli("evaluate", query_run, table, "--json")
+    _, out, _ = cli("evaluate", query_run, table, "--json", "--keep-seen")
     metrics = json.loads((query_run / "metrics.json").read_bytes())
     assert json.loads(out) == metrics | {"split": "given", "baseline": None}
 
@@ -86,6 +89,9 @@ def test_mistakes_exit_2_with_one_line(cli, query_run, abstract_run, table, tmp_
         (("evaluate", abstract_run, tmp_path / "new.csv"), "model is for abstracts"),
     ]:
         code, out, error = cli(*arguments)
+        if arguments[0] == "evaluate":  # it has got as far as naming the columns
+            columns, error = error.split("\n", 1)
+            assert columns.startswith(f"{tmp_path / 'new.csv'}: reading ")
         assert (code, out, error.count("\n")) == (2, "", 1)
         assert cause in error
 

@@ -20,7 +20,7 @@ def downloads(tmp_path_factory):
 
 
 @pytest.fixture
-def small_world(monkeypatch, tmp_path, checkpoint, downloads):
+def small_world(monkeypatch, tmp_path, checkpoint, downloads, plain_kernels):
     """An empty working directory with no network, where every model and data set is tiny and cached."""
 
     def tiny(kind):
@@ -40,7 +40,6 @@ def small_world(monkeypatch, tmp_path, checkpoint, downloads):
     monkeypatch.setattr("medcls.models.backbones.hub.from_hub", tiny("bert"))
     monkeypatch.setattr("medcls.fitting.planning.make_recipe", briefly)
     monkeypatch.setattr("medcls.runs.splits.DEFAULT_FOLDS", 2)
-    monkeypatch.setattr("medcls.compute.device._tuned_kernels_work", lambda: False)  # they compile slowly
 
 
 @pytest.fixture

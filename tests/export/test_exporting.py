@@ -27,7 +27,9 @@ def test_an_export_answers_as_its_source_alone_or_in_a_batch(sources, exported, 
 
 @pytest.mark.parametrize(("backbone", "head"), [("bert", "mlm"), ("ernie_health", "mts"), ("bert", "linear")])
 def test_every_head_is_exported(checkpoint, queries, table, tmp_path, backbone, head):
-    source = Classifier(checkpoint(backbone), head=head, epochs=1, settings={"precision": "fp32"})
+    source = Classifier(
+        checkpoint(backbone), head=head, epochs=1, settings={"precision": "fp32", "data.calibration": 0}
+    )
     source.fit(*queries).save(tmp_path / "model")
     assert export_model(tmp_path / "model", tmp_path / "out", texts=table).changed == 0
     assert np.allclose(
@@ -38,7 +40,7 @@ def test_every_head_is_exported(checkpoint, queries, table, tmp_path, backbone, 
 def test_the_command_reports_the_agreement_and_other_verbs_take_the_export(cli, sources, table, tmp_path):
     code, out, _ = cli("export", sources["queries"], tmp_path / "out", "--int8")
     assert code == 0 and "labels unchanged" in out
-    code, out, _ = cli("evaluate", tmp_path / "out", table, "--json")
+    code, out, _ = cli("evaluate", tmp_path / "out", table, "--json", "--keep-seen")
     assert code == 0 and json.loads(out)["accuracy"] > 0.9
 
 
@@ -46,7 +48,7 @@ def test_the_command_reports_the_agreement_and_other_verbs_take_the_export(cli, 
 def test_an_export_holds_no_text_and_no_pickle_and_asks_an_older_medcls_to_upgrade(exported, queries, kind):
     files = {path.name: path.read_bytes() for path in exported(kind).iterdir()}
     network = {"model.onnx", "model.onnx.data"} if kind == "int8" else {"model.json", "model.pdiparams"}
-    assert files.keys() == {"manifest.json", "tokenizer.json", *network}
+    assert files.keys() == {"manifest.json", "tokenizer.json", "seen.npy", *network}
     assert not any(text.encode() in content for text in queries[0] for content in files.values())
     assert json.loads(files["manifest.json"])["format_version"] > 1
 

@@ -10,7 +10,7 @@ import onnx
 import pytest
 
 from medcls import MedclsError, load
-from medcls.inference import onnx_backend
+from medcls.inference import Manifest, onnx_backend
 
 WITHOUT_PADDLE = """
 import sys, medcls, medcls.cli
@@ -25,6 +25,13 @@ finally:
 @pytest.fixture
 def copy(exported, tmp_path):
     return lambda kind: shutil.copytree(exported(kind), tmp_path / kind)
+
+
+def reseal(folder):
+    """Whoever edits a model on purpose can renew its checksums too."""
+    manifest = Manifest.read(folder)
+    (folder / "manifest.json").unlink()
+    manifest.write(folder)
 
 
 def test_an_onnx_export_never_imports_paddle(exported, table, queries):
@@ -66,6 +73,7 @@ def test_a_graph_that_names_another_file_is_refused(copy, tmp_path, nested):
         tensor = body.initializer[-1]
     tensor.external_data[0].value = "../other"
     (folder / "model.onnx").write_bytes(model.SerializeToString())
+    reseal(folder)
     with pytest.raises(MedclsError, match="no part of an export"):
         load(folder)
 
@@ -80,6 +88,7 @@ def test_weights_that_link_elsewhere_are_refused(copy, tmp_path):
 def test_a_program_with_more_than_arithmetic_is_refused(copy):
     program = copy("paddle") / "model.json"
     program.write_text(program.read_text().replace('"1.gelu"', '"1.load_combine"'))
+    reseal(program.parent)
     with pytest.raises(MedclsError, match="load_combine"):
         load(program.parent)
 

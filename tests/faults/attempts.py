@@ -106,7 +106,8 @@ def attempt(command, fault=None):
 def _run(arguments, fault, messages, environment):
     from medcls.cli import main
 
-    os.environ.update(environment, OMP_NUM_THREADS="1")
+    # The fused kernels are slow to load. tests/runs/test_running.py kills and resumes a run that has them.
+    os.environ.update(environment, OMP_NUM_THREADS="1", MEDCLS_KERNELS="plain")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     os.dup2(messages.fileno(), 2)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"

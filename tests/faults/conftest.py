@@ -58,7 +58,7 @@ def _run(folder, settings):
 @pytest.fixture(scope="session")
 def plain_run(tmp_path_factory, checkpoint, table):
     """Three epochs of four steps, each scored on dev."""
-    settings = {"backbone": checkpoint(), "data.train": table, "data.dev": table}
+    settings = {"backbone": checkpoint(), "data.train": table, "data.dev": table, "data.keep_seen": True}
     return _run(tmp_path_factory.mktemp("run"), settings | {"train.epochs": 3, "train.batch_size": 30})
 
 

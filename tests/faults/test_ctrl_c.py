@@ -41,7 +41,7 @@ def test_a_corpus_build_keeps_its_search_and_batches(corpus, pubmed):
 
 
 def test_labelling_keeps_its_answers(labelling):
-    interrupt(labelling.command, "_answer", 3)
+    interrupt(labelling.command, "_label", 3)
     assert "41 of them before this command" in labelling.resume()  # a first chunk of 16, and one of 25
 
 

@@ -36,4 +36,4 @@ def test_a_corpus_build(corpus):
 
 
 def test_labelling(labelling):
-    check_rival_is_refused(labelling, "_answer")
+    check_rival_is_refused(labelling, "_label")

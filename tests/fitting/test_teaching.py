@@ -82,7 +82,7 @@ def test_unlabelled_text_has_no_labels_and_none_of_the_scored_rows(table, checkp
 
 
 def test_an_interrupted_run_keeps_its_teachers(settings, tmp_path, monkeypatch):
-    settings |= {"small_data": True, "train.epochs": 1, "teaching.splices": 1}
+    settings |= {"teaching.members": 2, "teaching.tfidf": 0.3, "teaching.splices": 1, "train.epochs": 1}
     medcls.run("own_data", settings | {"out": tmp_path / "whole"})
     trained, train = [], fitting._train
 

@@ -15,6 +15,8 @@ from medcls.labelling.ledger import open_ledger
 SAVED = Path(__file__).parents[1] / "saved_models"
 QUERIES = SAVED / "v1_queries"
 
+pytestmark = pytest.mark.usefixtures("plain_kernels")
+
 KILLED_AT_THIRD_CHUNK = """
 import os, sys
 from medcls.cli import main

@@ -12,6 +12,7 @@ import medcls
 from medcls import MedclsError
 
 ONE_TRAINING = {"small_data": False, "data.holdout": 0.2}
+ALL_ROWS = {"data.keep_seen": True, "data.calibration": 0}  # for a dev or test file that is trained on
 
 
 @pytest.fixture
@@ -51,7 +52,7 @@ def test_a_class_of_one_row_trains(settings, table, tmp_path):
 
 @pytest.mark.parametrize("extra", [{}, {"train.freeze": 1}])
 def test_a_killed_run_resumes_to_the_same_result(settings, table, tmp_path, extra, caplog):
-    settings |= {"train.epochs": 12, "data.dev": table, "train.checkpoint_seconds": 0} | extra
+    settings |= {"train.epochs": 12, "data.dev": table, "train.checkpoint_seconds": 0} | ALL_ROWS | extra
     medcls.run("own_data", settings | {"out": tmp_path / "whole"})
     command = [sys.executable, "-m", "medcls", "run", "own_data", *(f"{k}={v}" for k, v in settings.items())]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
@@ -117,7 +118,10 @@ def test_a_damaged_checkpoint_is_named(settings, tmp_path, monkeypatch):
 def test_the_test_file_has_no_say_in_the_model(settings, table, tmp_path):
     (tmp_path / "other.csv").write_text("text,label\n发热挂号,医疗费用\n", encoding="utf-8")
     for name, test in (("a", table), ("b", tmp_path / "other.csv")):
-        medcls.run("own_data", settings | {"data.test": test, "data.holdout": None, "out": tmp_path / name})
+        medcls.run(
+            "own_data",
+            settings | {"data.test": test, "data.holdout": None, "out": tmp_path / name} | ALL_ROWS,
+        )
     assert len({(tmp_path / name / "model/model.safetensors").read_bytes() for name in "ab"}) == 1
 
 
@@ -130,6 +134,6 @@ def test_a_run_knows_its_backbone_by_content(settings, checkpoint, tmp_path):
 
 
 def test_test_rows_that_were_trained_on_are_pointed_out(settings, table, tmp_path, caplog):
-    medcls.run("own_data", settings | {"data.test": table, "data.holdout": None})
+    medcls.run("own_data", settings | {"data.test": table, "data.holdout": None} | ALL_ROWS)
     assert "120 of the 120 scored records" in caplog.text
     assert "also in the training data" in (tmp_path / "run" / "report.html").read_text(encoding="utf-8")

@@ -36,7 +36,9 @@ def model(request):
 def test_a_run_learns(tmp_path, encoder):
     (recipe := tmp_path / "hsln.yaml").write_text(f"hsln: {{encoder: {encoder}}}")
     data = {"data.train": TRAIN, "data.dev": TRAIN, "data.test": TEST, "out": tmp_path / "run"}
-    assert medcls.run(recipe, SETTINGS | data | {"train.epochs": 15})["accuracy"] > 0.7
+    assert (
+        medcls.run(recipe, SETTINGS | data | {"train.epochs": 15, "data.keep_seen": True})["accuracy"] > 0.7
+    )
     assert np.ptp(load_model(tmp_path / "run").manifest.transitions.between) > 0.1
 
 

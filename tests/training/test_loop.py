@@ -10,9 +10,9 @@ import pytest
 from safetensors.numpy import load_file
 
 import medcls
-from medcls.compute import Ops, paddle
+from medcls.compute import Ops, choose_ops, paddle
 from medcls.recipe import TrainSettings
-from medcls.runs.scoring import HEADLINES
+from medcls.targets.one_label import OneLabel
 from medcls.training import optimizer, prompt_task
 
 RUN_RECIPE = Path(__file__).parents[2] / "tools" / "run_recipe.py"
@@ -26,6 +26,7 @@ def fit(checkpoint, queries):
         settings = {
             "precision": precision,
             "small_data": False,
+            "data.calibration": 0,
             "train": {"epochs": 2, "lr": 2e-3, "dropout": dropout} | train,
         }
         model = medcls.Classifier(checkpoint(layers=3), seed=seed, settings=settings)
@@ -49,8 +50,13 @@ def test_accumulation_changes_nothing(fit):
     assert np.allclose(fit(), fit(accumulate=3), atol=1e-4)
 
 
-def test_the_tuned_path_trains_the_model_that_plain_paddle_does(fit):
-    assert np.allclose(fit(), fit("auto"), atol=0.02)
+def test_the_tuned_path_trains_the_model_that_plain_paddle_does(fit, monkeypatch):
+    monkeypatch.setenv("MEDCLS_KERNELS", "plain")
+    plain = fit()
+    monkeypatch.delenv("MEDCLS_KERNELS")
+    assert type(choose_ops()) is not Ops
+    assert np.allclose(plain, fit(), atol=1e-4)
+    assert np.allclose(plain, fit("auto"), atol=0.02)
 
 
 def test_caching_the_frozen_layers_changes_nothing(fit, monkeypatch):
@@ -122,13 +128,16 @@ def test_the_best_epoch_is_kept_and_patience_ends_the_run(checkpoint, table, tmp
         "backbone": checkpoint(),
         "data.train": table,
         "data.dev": table,
+        "data.keep_seen": True,
         "train.schedule": "constant",
         "small_data": False,
     }
     settings["train.warmup"] = 0
     for name, epochs, scores in (("long", 9, [0.5, 0.7, 0.6, 0.6]), ("short", 2, [0.5, 0.7])):
         scripted = iter(scores)
-        monkeypatch.setattr(metrics, "measure", lambda *_, s=scripted: dict.fromkeys(HEADLINES, next(s, 0)))
+        monkeypatch.setattr(
+            metrics, "measure", lambda *_, s=scripted: dict.fromkeys(OneLabel.headlines, next(s, 0))
+        )
         medcls.run(
             "own_data", settings | {"train.epochs": epochs, "train.patience": 2, "out": tmp_path / name}
         )
@@ -142,7 +151,7 @@ def test_the_best_epoch_is_kept_and_patience_ends_the_run(checkpoint, table, tmp
 def test_two_processes_train_the_model_that_one_does_with_the_doubled_batch(checkpoint, table, tmp_path):
     # 33 rows in batches of 16: each epoch ends with one row for two processes.
     settings = {"backbone": checkpoint(dropout=0.0), "data.train": table, "data.dev": table, "data.shots": 11}
-    settings |= {"train.epochs": 3, "precision": "fp32", "device": "cpu"}
+    settings |= {"data.keep_seen": True, "train.epochs": 3, "precision": "fp32", "device": "cpu"}
     medcls.run("own_data", settings | {"train.batch_size": 16, "out": tmp_path / "one"})
     launcher = [
         sys.executable,
@@ -176,8 +185,9 @@ def free_port():
 
 def test_prior_correction_divides_by_a_power_of_each_labels_count(checkpoint, queries):
     texts, labels = (column[:30] + column[30::3] for column in queries)  # the first label four times as often
+    settings = {"small_data": False, "data.calibration": 0}
     plain, corrected = (
-        medcls.Classifier(checkpoint(), epochs=1, settings={"small_data": False, "prior_correction": power})
+        medcls.Classifier(checkpoint(), epochs=1, settings=settings | {"prior_correction": power})
         .fit(texts, labels)
         .predict_proba(texts)
         for power in (0, 0.5)
