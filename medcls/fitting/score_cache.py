@@ -19,7 +19,7 @@ class ScoreCache:
     folder: Path | None = None  # None keeps nothing, as on every process but the leader
     processes: Processes = field(default_factory=Processes)
     seconds: float = 0.0  # what the scores took to get, in this attempt or an earlier one
-    started: float = field(default_factory=time.monotonic)
+    started: float = field(default_factory=lambda: time.monotonic())  # tests replace the clock
 
     def entry(self, name: str) -> "ScoreCache":
         """For a training that leads up to this one."""
