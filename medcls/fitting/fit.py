@@ -71,23 +71,32 @@ def _teach_and_train(plan: Plan, cache: ScoreCache) -> tuple[Model, History]:
     ]
     examples = TrainingSet([*plan.splits.train, *phrases])
     if recipe.teacher or settings.members:
-        texts, opinions = teaching.texts_to_score(plan, examples.documents), {}
-        for name, source in teaching.teachers(plan).items():
-            logger.info("Asking %s.", name)
-            if not (scores := (entry := cache.entry(name)).read()):
-                if isinstance(source, Plan):
-                    teacher = _train(source, examples, entry)[0]
-                else:
-                    teacher = load_model(source, recipe.device, recipe.precision)
-                scores = entry.write(teaching.ask(teacher, texts, plan.target))
-                del teacher
-            opinions[name], seconds = scores.values, seconds + entry.seconds
+        texts = teaching.texts_to_score(plan, examples.documents)
+        opinions, seconds = _ask_teachers(plan, examples, texts, cache)
         examples = teaching.student_set(plan, texts, len(examples.documents), opinions)
         if settings.members:  # then train.epochs was the teachers'
             plan = plan.with_settings(train=recipe.train.model_copy(update={"epochs": settings.epochs}))
     model, history = _train(plan, examples, cache)
     model.manifest.train_seconds = round(model.manifest.train_seconds + seconds, 1)
     return model, history
+
+
+def _ask_teachers(
+    plan: Plan, examples: TrainingSet, texts: list[Document], cache: ScoreCache
+) -> tuple[dict[str, np.ndarray], float]:
+    """Each teacher's scores for `texts`, and the seconds that they took in all."""
+    opinions, seconds = {}, 0.0
+    for name, source in teaching.teachers(plan).items():
+        logger.info("Asking %s.", name)
+        if not (scores := (entry := cache.entry(name)).read()):
+            if isinstance(source, Plan):
+                teacher = _train(source, examples, entry)[0]
+            else:
+                teacher = load_model(source, plan.recipe.device, plan.recipe.precision)
+            scores = entry.write(teaching.ask(teacher, texts, plan.target))
+            del teacher
+        opinions[name], seconds = scores.values, seconds + entry.seconds
+    return opinions, seconds
 
 
 def _train(plan: Plan, examples: TrainingSet, cache: ScoreCache) -> tuple[Model, History]:

@@ -17,7 +17,7 @@ PACKAGE = f"{Path(medcls.__file__).parent}{os.sep}"
 # Modules that keep state on disk: a kill inside any other is the same as one on the line that called it.
 WATCHED = (
     *("files.py", "inference/model.py", "models/weights.py", "data/writing.py", "report/page.py"),
-    *("training/loop.py", "training/checkpoints.py", "training/stages.py"),
+    *("training/loop.py", "training/checkpoints.py", "fitting/score_cache.py"),
     *("runs/running.py", "runs/results.py", "labelling/", "study/cell.py", "study/running.py"),
     *("report/study_report.py", "pubmed/builder.py", "pubmed/store.py", "pubmed/writing.py"),
 )

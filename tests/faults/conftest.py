@@ -51,7 +51,7 @@ class Job:
 
 def _run(folder, settings):
     words = [f"{key}={value}" for key, value in (TRAINING | settings | {"out": folder / "out"}).items()]
-    work = ("cross_validate", "taught", "train", "write", "save", "write_results")
+    work = ("cross_validate", "_ask_teachers", "train", "write", "save", "write_results")
     return Job(["run", "own_data", *words], folder / "out", work)
 
 

@@ -43,7 +43,9 @@ def survive_kills(job):
 
 
 def test_training_with_folds_and_a_teacher(staged_run):
-    trainings = {f"{fold}{teacher}train" for fold in ("cross_validate/", "") for teacher in ("taught/", "")}
+    trainings = {
+        f"{fold}{teacher}train" for fold in ("cross_validate/", "") for teacher in ("_ask_teachers/", "")
+    }
     assert trainings | {"train/write", "save", "write_results"} <= survive_kills(staged_run)
 
 
