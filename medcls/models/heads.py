@@ -11,7 +11,6 @@ from medcls.prompts.verbalizer import Verbalizer
 
 nn = paddle.nn
 
-REGRESSION_C = 3  # for features of length 1
 Transform = Literal["mts", "mlm"] | None  # the pretraining head whose first layers are reused
 
 
@@ -98,44 +97,3 @@ def word_head(
         head.vectors.stop_gradient = True
         head.bias.stop_gradient = transform is None
     return head
-
-
-def start_from_examples(head: Head, wordless: np.ndarray, means: np.ndarray) -> None:
-    """Point each wordless label at the mean features of its examples. `means` is [labels, width]."""
-    vectors, bias, centre = head.vectors.numpy(), head.bias.numpy(), means.mean(0)
-    # Features share a large common part; only the difference from it tells labels apart.
-    directions = means - centre
-    vectors[wordless] = (directions / (np.linalg.norm(directions, axis=1, keepdims=True) + 1e-6))[wordless]
-    # At the centre, these labels score what the labels with words do on average.
-    level = (vectors @ centre + bias)[~wordless].mean() if not wordless.all() else 0
-    bias[wordless] = level - vectors[wordless] @ centre
-    head.vectors.set_value(vectors)
-    head.bias.set_value(bias)
-
-
-def start_from_likeness(head: Head, cosine: np.ndarray, has: np.ndarray) -> None:
-    """Weigh the cosine [examples, 1] as a linear discriminant would. `has` is [examples, labels]."""
-    apart = cosine - cosine.mean()
-    weights = apart.T @ has / has.sum(0).clip(1) / (apart.var() + 1e-4)
-    assert head.likeness is not None
-    head.likeness.set_value(weights.astype(np.float32))
-    head.bias.set_value((head.bias.numpy() - cosine.mean() * weights[0]).astype(np.float32))
-
-
-def start_from_regression(head: Head, features: np.ndarray, has: np.ndarray, pooling: float) -> None:
-    """Add to each label's vector a logistic regression on `features` [examples, width], and set its level.
-
-    Label words start at any level and scale, which a softmax forgives and a yes or no does not. `pooling`
-    is what a text's windows will add to its scores.
-    """
-    from sklearn.linear_model import LogisticRegression
-
-    centre, vectors = features.mean(0), head.vectors.numpy()
-    spread = np.linalg.norm(features - centre, axis=1).mean() + 1e-6
-    levels = np.log((has.sum(0) + 1) / ((~has).sum(0) + 1))
-    for label in np.flatnonzero(has.any(0) & ~has.all(0)):
-        fitted = LogisticRegression(C=REGRESSION_C).fit((features - centre) / spread, has[:, label])
-        vectors[label] += fitted.coef_[0] / spread
-        levels[label] = fitted.intercept_[0]
-    head.vectors.set_value(vectors)
-    head.bias.set_value((levels - vectors @ centre - pooling).astype(np.float32))

@@ -1,6 +1,7 @@
 """Fills a template with tokenised documents. Sequences are built on demand, since contexts repeat text."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Literal
 
@@ -9,6 +10,7 @@ from tokenizers import Tokenizer
 
 from medcls.data import Document
 from medcls.data.abstracts import canonical
+from medcls.data.abstracts.sentences import split_sentences
 from medcls.data.folds import segment_owners
 from medcls.errors import MedclsError
 from medcls.prompts.packing import Prompt, offsets
@@ -17,8 +19,9 @@ from medcls.prompts.verbalizer import spell
 from medcls.prompts.windows import sentence_windows, share_room, text_windows
 
 LONGEST_TOKEN = 100  # characters; a longer word is one [UNK], so a text that is cut needs no more than this
-# Format versions 1 and 2 "cut-context": even the title goes before any of the text does.
-LongTexts = Literal["windows", "cut", "cut-context"]
+# With "sentences", each is a window. Format versions 1 and 2 "cut-context":
+# even the title goes before any of the text does.
+LongTexts = Literal["windows", "sentences", "cut", "cut-context"]
 
 
 class Prompter:
@@ -39,6 +42,7 @@ class Prompter:
         With `compares`, each sequence records where its two columns lie."""
         self.template, self.tokenizer, self.max_length = template, tokenizer, max_length
         self.long_texts, self.second_segment, self.compares = long_texts, second_segment, compares
+        self.reads_whole = long_texts in ("windows", "sentences")
         self.cls, self.sep, slot = (np.array([special[name]], np.int32) for name in ("cls", "sep", "slot"))
         # The tokens of every part but the text fields. A space belongs to the word after it.
         self.fixed = [
@@ -48,7 +52,7 @@ class Prompter:
         self.overhead = sum(map(len, self.fixed))
         self.room = max_length - 2 - self.overhead
         self.text_parts = [part for part in template.parts if part.field in ("text", *CONTEXTS)]
-        if self.room < (len(self.text_parts) if long_texts == "windows" else 1):
+        if self.room < (len(self.text_parts) if self.reads_whole else 1):
             raise MedclsError(
                 f"The template alone fills max_length={max_length}; raise it, or shorten the template."
             )
@@ -62,7 +66,7 @@ class Prompter:
 
     def tokenise(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
         """All the tokens end to end, and each text's offset."""
-        limit = None if self.long_texts == "windows" else self.max_length
+        limit = None if self.reads_whole else self.max_length
         tokens = [np.empty(0, np.int32)]
         lengths: list[int] = []
         remaining = (self.space + text[: limit and LONGEST_TOKEN * limit] if text else "" for text in texts)
@@ -84,17 +88,20 @@ class Prompts:
     def __init__(self, prompter: Prompter, documents: Sequence[Document]) -> None:
         self.prompter, self.owner = prompter, segment_owners(documents)
         self.document_starts = offsets([len(document.segments) for document in documents])
+        # A unit fills the template once. It is a segment, or a sentence of a text that is read by sentence.
+        first_units = np.arange(len(self.owner) + 1)
+        if prompter.long_texts == "sentences":
+            texts = [_by_sentence(document) for document in documents if document.segments]
+            documents, first_units = list(chain.from_iterable(texts)), offsets(list(map(len, texts)))
         self.tokens, bounds = prompter.tokenise(self._texts(documents))
-        self.sources = self._sources(bounds)
-        self.wanted = self.sources[..., 1] - self.sources[..., 0]  # [segments, text parts]
-        self.cut = self.wanted.sum(1) > prompter.room  # [segments]
-
-        counts = np.ones(len(self.owner), np.int64)
-        if prompter.long_texts == "windows":
-            for segment in np.flatnonzero(self.cut):
-                counts[segment] = text_windows(self.wanted[segment].tolist(), prompter.room).total
-            self.cut[:] = False
-        self.window_starts = offsets(counts)  # [segments + 1]: each one's first sequence, unless joint
+        self.sources = self._sources(bounds, documents)
+        self.wanted = self.sources[..., 1] - self.sources[..., 0]  # [units, text parts]
+        too_long, counts = self.wanted.sum(1) > prompter.room, np.ones(len(self.wanted), np.int64)
+        self.cut = np.zeros(len(self.owner), bool) if prompter.reads_whole else too_long  # [segments]
+        for unit in np.flatnonzero(too_long & prompter.reads_whole):
+            counts[unit] = text_windows(self.wanted[unit].tolist(), prompter.room).total
+        self._units, self._unit_starts = np.repeat(np.arange(len(counts)), counts), offsets(counts)
+        self.window_starts = self._unit_starts[first_units]  # [segments + 1]: first sequences, unless joint
         if prompter.template.joint:
             costs = (np.minimum(self.wanted[:, 0], prompter.room) + prompter.overhead).tolist()
             spans = [
@@ -104,7 +111,7 @@ class Prompts:
             ]
             self.spans = np.array(spans, np.int64).reshape(-1, 2)
         else:  # [sequences, 2]: first segment, stop
-            self.spans = np.repeat(np.arange(len(counts)), counts)[:, None] + [0, 1]
+            self.spans = np.repeat(np.arange(len(self.owner)), np.diff(self.window_starts))[:, None] + [0, 1]
 
     def _texts(self, documents: Sequence[Document]) -> Iterator[str]:
         """A document is stored as its title, then its segments or columns, so every context is one slice."""
@@ -117,11 +124,12 @@ class Prompts:
                 texts = texts[-1 - template.columns :]
             yield from map(canonical, texts) if document.is_abstract else texts
 
-    def _sources(self, bounds: np.ndarray) -> np.ndarray:
-        """[segments, text parts, 2]: where in `tokens` each part of the template starts and stops."""
-        width, owner = self.prompter.template.columns or 1, self.owner
+    def _sources(self, bounds: np.ndarray, documents: Sequence[Document]) -> np.ndarray:
+        """[units, text parts, 2]: where in `tokens` each part of the template starts and stops."""
+        width, owner = self.prompter.template.columns or 1, segment_owners(documents)
+        starts = offsets([len(document.segments) for document in documents])
         own = np.arange(len(owner)) * width + owner + 1
-        title, end = (self.document_starts[owner + step] * width + owner + step for step in (0, 1))
+        title, end = (starts[owner + step] * width + owner + step for step in (0, 1))
         contexts = {
             "title": (title, title + 1),
             "previous": (own - 1, own),
@@ -147,9 +155,11 @@ class Prompts:
         return len(self.spans)
 
     def __getitem__(self, index: int) -> Prompt:
-        first, stop = self.spans[index]
-        window = 0 if self.prompter.template.joint else index - self.window_starts[first]
-        return self.build(np.arange(first, stop), window)
+        segments = np.arange(*self.spans[index])
+        if self.prompter.template.joint:
+            return self.build(segments)
+        unit = self._units[index]
+        return self.build(np.array([unit]), index - self._unit_starts[unit])._replace(segments=segments)
 
     def build(self, segments: np.ndarray, window: int = 0) -> Prompt:
         """The template filled once for each of these segments, between [CLS] and [SEP]."""
@@ -176,13 +186,13 @@ class Prompts:
             np.concatenate([*runs, prompter.sep]), np.array(slots or [0]), segments, positions, pair
         )
 
-    def _slices(self, segment: int, window: int) -> list[Sequence[int]]:
+    def _slices(self, unit: int, window: int) -> list[Sequence[int]]:
         """The part of each field that this sequence holds."""
-        prompter, sources = self.prompter, self.sources[segment].tolist()
+        prompter, sources = self.prompter, self.sources[unit].tolist()
         wanted = [high - low for low, high in sources]
         if sum(wanted) <= prompter.room:
             return sources
-        if prompter.long_texts == "windows":
+        if prompter.reads_whole:
             parts = text_windows(wanted, prompter.room).at(window)
             return [(low + start, low + stop) for (low, _), (start, stop) in zip(sources, parts, strict=True)]
 
@@ -201,3 +211,15 @@ class Prompts:
             start = low if part.field in own else nearest
             slices.append((start, start + size))
         return slices
+
+
+def _by_sentence(document: Document) -> list[Document]:
+    """A document for each sentence of the longest column, with the other columns whole."""
+    fields = document.fields or {"": document.segments[0]}
+    longest = max(fields, key=lambda name: len(fields[name]))
+    return [
+        replace(
+            document, segments=(sentence,), fields={**fields, longest: sentence} if document.fields else {}
+        )
+        for sentence in split_sentences(fields[longest]) or [fields[longest]]
+    ]

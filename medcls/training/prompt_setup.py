@@ -9,28 +9,30 @@ import numpy as np
 from medcls.compute import Ops, paddle
 from medcls.data import Document
 from medcls.data.fields import without_titles
+from medcls.errors import MedclsError
 from medcls.inference import Manifest, Model, PromptSpec
 from medcls.models.backbones import Backbone
 from medcls.models.encoder import Encoder, Inputs, encode
-from medcls.models.heads import (
-    Transform,
-    linear_head,
-    read_out,
-    start_from_examples,
-    start_from_likeness,
-    start_from_regression,
-    word_head,
-)
+from medcls.models.heads import Transform, linear_head, word_head
 from medcls.models.prompt_network import PromptNetwork
-from medcls.prompts.packing import Prompt, by_length, pack, with_a_label
+from medcls.prompts.encoding import Prompts
+from medcls.prompts.packing import Prompt, pack
 from medcls.prompts.verbalizer import Verbalizer
 from medcls.targets.chain import count_transitions
+from medcls.training.head_start import (
+    Examples,
+    start_from_evidence,
+    start_from_likeness,
+    start_from_means,
+    start_from_regression,
+)
 from medcls.training.plan import Plan, TrainingSet
 from medcls.training.prompt_task import PromptTask
 
 logger = logging.getLogger(__name__)
 
-EXAMPLES_FOR_A_MEAN, EXAMPLES_TO_START = 32, 512
+MOST_UNKNOWN = 0.3  # with a larger share of [UNK], the text is in a language that the backbone cannot read
+LONG_TEXT = 500  # tokens; where most texts are longer, their telling sentences are searched for
 # A trained MLM head puts most masked words among its likeliest hundredth; a random one, a hundredth of them.
 QUIZ_TEXTS, QUIZ_TOKENS, QUIZ_GAP, LIKELIEST, PASS_MARK = 16, 32, 6, 0.01, 0.1
 FEWEST_QUESTIONS = 20
@@ -67,7 +69,7 @@ def prompt_task(plan: Plan, examples: TrainingSet, ops: Ops) -> PromptTask:
         verbalizer = Verbalizer.build(labels, recipe.label_words, backbone.tokenizer, backbone.special["unk"])
         transform, tie = (
             _pretrained_head(plan, body, ops),
-            recipe.train.freeze is None and plan.target.exclusive,
+            recipe.train.freeze is None,
         )
         head, wordless = word_head(backbone, transform, verbalizer, tie, spec.compares), verbalizer.wordless
     network = PromptNetwork(config, body, head, spec.prompter(backbone.tokenizer), ops)
@@ -77,24 +79,36 @@ def prompt_task(plan: Plan, examples: TrainingSet, ops: Ops) -> PromptTask:
         labelled = (chain[chain >= 0].tolist() for chain in chains if (chain >= 0).any())
         manifest.transitions = count_transitions(labelled, len(labels), recipe.transitions)
 
-    task = PromptTask(Model(manifest, network), network, plan, examples)
-    order = np.random.default_rng(recipe.seed).permutation(len(task.truth))
-    if wordless.any() and plan.target.exclusive:
+    prompts = Prompts(network.prompter, examples.documents)
+    if (share := prompts.unknown_share) > MOST_UNKNOWN:
+        raise MedclsError(
+            f"{share:.0%} of the training text is outside the backbone's vocabulary. "
+            "Choose a backbone= for its language."
+        )
+    if cut := prompts.cut.sum():
+        logger.warning("%d training texts were trimmed to fit max_length=%d.", cut, recipe.max_length)
+
+    truth = plan.target.truth(examples.documents)
+    order = np.random.default_rng(recipe.seed).permutation(len(truth))
+    sample = Examples(network, prompts, plan.target.indicator(truth), order[plan.target.known(truth)[order]])
+    promise = None
+    if spec.long_texts == "windows" and np.median(prompts.wanted.sum(1)) > LONG_TEXT and not spec.compares:
+        by_sentence = spec.model_copy(update={"long_texts": "sentences"})
+        sentences = Prompts(by_sentence.prompter(backbone.tokenizer), examples.documents)
+        if (promise := start_from_evidence(sample._replace(prompts=sentences))) is not None:
+            manifest.prompt, network.prompter, prompts = by_sentence, sentences.prompter, sentences
+    if promise is None and not plan.target.exclusive:
+        start_from_regression(sample)
+    elif promise is None and wordless.any():
         names = [label for label, missing in zip(labels, wordless, strict=True) if missing]
         shown = ", ".join(names[:5]) + (", …" if len(names) > 5 else "")
         logger.info(
             "%d labels have no usable word (%s) and start from their examples' mean.", len(names), shown
         )
-        start_from_examples(head, wordless, _label_means(task, order))
-    if spec.compares or not plan.target.exclusive:
-        labelled = order[plan.target.known(task.truth)[order]]
-        features, cosine, segments = _features(task, labelled[:EXAMPLES_TO_START])
-        has = plan.target.indicator(task.truth[segments])
-        if not plan.target.exclusive:
-            start_from_regression(head, features, has, np.log(np.diff(task.prompts.window_starts)).mean())
-        if spec.compares:
-            start_from_likeness(head, cosine, has)
-    return task
+        start_from_means(sample, wordless)
+    if spec.compares:
+        start_from_likeness(sample)
+    return PromptTask(Model(manifest, network), network, plan, examples, prompts, promise)
 
 
 def _pretrained_head(plan: Plan, body: Encoder, ops: Ops) -> Transform:
@@ -137,36 +151,3 @@ def fills_in_words(backbone: Backbone, body: Encoder, documents: Sequence[Docume
         scores = head(encode(body, Inputs.of(pack(prompts), ops), ops)).numpy()
     beaten_by = (scores[:, len(answers) :] > scores.diagonal()[:, None]).mean(1)
     return bool((beaten_by <= LIKELIEST).mean() >= PASS_MARK)
-
-
-def _features(task: PromptTask, segments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """What the untrained head sees of these segments, and of others that share a sequence with them.
-
-    Gives features [found, width], cosines [found, 1] and the segments found. Windows are averaged.
-    """
-    network, spans = task.network, task.prompts.spans
-    prompts = [
-        task.prompts[index] for index in with_a_label(spans, np.isin(np.arange(len(task.truth)), segments))
-    ]
-    rows, owners = [], []
-    for indices in by_length(prompts, network.batch_tokens):
-        inputs = Inputs.of(pack(group := [prompts[index] for index in indices]), network.ops)
-        with paddle.no_grad():
-            hidden, cosine = read_out(encode(network.body, inputs, network.ops), inputs)
-            features = network.head.features(hidden).numpy()
-        rows.append(np.hstack([features, 0 * features[:, :1] if cosine is None else cosine.numpy()]))
-        owners += [prompt.segments for prompt in group]
-    found, place, counts = np.unique(np.concatenate(owners), return_inverse=True, return_counts=True)
-    means = np.zeros((len(found), rows[0].shape[1]), np.float32)
-    np.add.at(means, place, np.concatenate(rows) / counts[place, None])
-    return means[:, :-1], means[:, -1:], found
-
-
-def _label_means(task: PromptTask, order: np.ndarray) -> np.ndarray:
-    """[labels, width]: the mean features of each label's examples."""
-    has = task.target.indicator(task.truth)
-    features, _, segments = _features(
-        task, np.concatenate([order[own][:EXAMPLES_FOR_A_MEAN] for own in has[order].T])
-    )
-    # A fold can lack a rare label, which then starts at the centre.
-    return np.stack([(features[own] if own.any() else features).mean(0) for own in has[segments].T])

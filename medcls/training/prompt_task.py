@@ -1,6 +1,5 @@
 """Training an encoder and a head through a template."""
 
-import logging
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from medcls.compute import paddle
-from medcls.errors import MedclsError
 from medcls.inference import Model
 from medcls.models.encoder import Inputs, Noise, embed, transform
 from medcls.models.prompt_network import PromptNetwork
@@ -19,10 +17,8 @@ from medcls.targets import Calibration, Scores
 from medcls.training.frozen_cache import LARGEST_CACHE, FrozenOutputs, RowsInUse
 from medcls.training.plan import Plan, TrainingSet
 
-logger = logging.getLogger(__name__)
-
-MOST_UNKNOWN = 0.3  # with a larger share of [UNK], the text is in a language that the backbone cannot read
 WINDOW_TOKENS = 512  # of a long text, that a step keeps gradients for; never under two windows
+TELLING, OTHERS = 3, 4  # sentences of a text in each step, where the telling ones are known
 NO_WINDOW = -1e4
 
 
@@ -32,6 +28,7 @@ class Window(NamedTuple):
     number: int
     prompt: Prompt
     luck: float = 1.0  # multiplies its claim to be trained on
+    stands_for: float = 1.0  # how many of its text's windows, when it is one of a sample
 
 
 class TrainingBatch(NamedTuple):
@@ -45,11 +42,20 @@ class TrainingBatch(NamedTuple):
 
 
 class PromptTask:
-    def __init__(self, model: Model, network: PromptNetwork, plan: Plan, examples: TrainingSet) -> None:
+    def __init__(
+        self,
+        model: Model,
+        network: PromptNetwork,
+        plan: Plan,
+        examples: TrainingSet,
+        prompts: Prompts,
+        promise: np.ndarray | None,
+    ) -> None:
+        """`promise` [sequences] says how telling each sentence is, where texts are read by sentence."""
         (documents, self.soft_labels), settings = examples, plan.recipe.train
         self.prior_correction, self.target = plan.recipe.prior_correction, plan.target
         self._model, self.network, self.settings, self.ops = model, network, settings, network.ops
-        self.prompts = prompts = Prompts(network.prompter, documents)
+        self.prompts, self.promise = prompts, promise
         self.truth = self.target.truth(documents)
         weights = np.array([document.weight for document in documents], np.float32)
         self.weights = None if (weights == 1).all() else weights[prompts.owner]
@@ -59,15 +65,6 @@ class PromptTask:
         starts = np.arange(len(prompts) + 1) if joint else prompts.window_starts
         labelled = with_a_label(prompts.spans[starts[:-1]], self.counted)
         self.ranges = np.stack([starts[labelled], starts[labelled + 1]], 1)  # [examples, 2] of sequences
-        if (share := prompts.unknown_share) > MOST_UNKNOWN:
-            raise MedclsError(
-                f"{share:.0%} of the training text is outside the backbone's vocabulary. "
-                "Choose a backbone= for its language."
-            )
-        if cut := prompts.cut.sum():
-            logger.warning(
-                "%d training texts were trimmed to fit max_length=%d.", cut, plan.recipe.max_length
-            )
 
         body, layers = network.body, list(network.body.encoder.layers)
         self.frozen_layers, self.trained_layers = (
@@ -97,6 +94,16 @@ class PromptTask:
                 examples.append(
                     [Window(first, self.prompts.build(segments[kept] if kept.any() else segments))]
                 )
+            elif self.promise is not None:
+                order = first + np.argsort(-self.promise[first:stop], kind="stable")
+                rest = noise.permutation(order[TELLING:])
+                examples.append(
+                    [Window(number, self.prompts[number]) for number in order[:TELLING]]
+                    + [
+                        Window(at, self.prompts[at], stands_for=max(1, len(rest) / OTHERS))
+                        for at in rest[:OTHERS]
+                    ]
+                )
             else:
                 # Dividing by an exponential draw turns taking the largest claims into sampling by them.
                 luck = 1 / noise.standard_exponential(stop - first) if stop > first + 1 else [1.0]
@@ -115,7 +122,10 @@ class PromptTask:
         if max(map(len, examples)) > 1:
             examples, others = self._telling_windows(examples)
             grid = Grid.of(offsets(list(map(len, examples))))
-            pooling = [grid.tokens, grid.mask[:, 0, 0, :, None], others[:, None]]
+            shares = np.log(
+                [window.stands_for for example in examples for window in example], dtype=np.float32
+            )
+            pooling = [grid.tokens, (grid.mask[:, 0, 0] + shares[grid.tokens])[..., None], others[:, None]]
         return TrainingBatch(
             *self._inputs([window for example in examples for window in example]),
             list(map(paddle.to_tensor, targets)),
@@ -157,7 +167,7 @@ class PromptTask:
         """
         most, kept = max(2, WINDOW_TOKENS // self.network.prompter.max_length), list(texts)
         others = np.full((len(texts), self.network.label_count), NO_WINDOW, np.float32)
-        long = [index for index, text in enumerate(texts) if len(text) > most]
+        long = [index for index, text in enumerate(texts) if len(text) > most and self.promise is None]
         windows, starts = (
             [window for index in long for window in texts[index]],
             offsets([len(texts[at]) for at in long]),
@@ -185,7 +195,7 @@ class PromptTask:
         return kept, others
 
     def _inputs(self, windows: Sequence[Window]) -> tuple[Inputs, paddle.Tensor | None]:
-        numbers, prompts, _ = zip(*windows, strict=True)
+        numbers, prompts, *_ = zip(*windows, strict=True)
         cached = paddle.to_tensor(self._cache.read(numbers)) if self._cache else None
         return Inputs.of(pack(prompts), self.ops), cached
 
@@ -229,7 +239,8 @@ class PromptTask:
             if settings.max_steps
             else settings.epochs
         )
-        if not self.frozen_layers or settings.drop_sentences or self.ops.on_gpu or (visits or 0) <= 1:
+        varies = settings.drop_sentences or self.promise is not None  # which sequences a step takes
+        if not self.frozen_layers or varies or self.ops.on_gpu or (visits or 0) <= 1:
             return None
         prompts, size = [], 0
         for index in range(len(self.prompts)):
