@@ -17,7 +17,7 @@ from medcls.data.document import UNREADABLE
 from medcls.data.groups import with_groups
 from medcls.data.labels import label_key
 from medcls.data.memory import label_name, labelled_documents, to_documents
-from medcls.data.options import LISTS
+from medcls.data.options import LISTS, NONE
 from medcls.data.seen import Seen
 from medcls.errors import MedclsError
 from medcls.families.saved import load_model
@@ -25,6 +25,7 @@ from medcls.files import user_path
 from medcls.fitting import ScoreCache, make_plan
 from medcls.fitting.fit import fit
 from medcls.fitting.planning import blanks_to_learn_from
+from medcls.fitting.validation import set_aside
 from medcls.inference import Model
 from medcls.prompts.packing import offsets
 from medcls.recipe import Recipe, make_recipe
@@ -75,7 +76,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : ndarray
-        The labels, sorted: the columns of `predict_proba`.
+        The columns of `predict_proba`: the labels, sorted, or in the order of a matrix given to `fit`.
     history_ : dict
         After `fit`: "losses" holds each step's loss, "validations" holds (step, score on dev) for each
         epoch, and "seconds" is the time that those steps took.
@@ -144,12 +145,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
         recipe = self._recipe()
         if dev is not None and not (isinstance(dev, tuple) and len(dev) == 2):
             raise MedclsError("dev is a pair: dev=(texts, labels).")
-        rows, values, indicator = labelled_documents(texts, labels)
+        rows, values, indicator = labelled_documents(texts, labels, separator=recipe.data.label_separator)
         rows = _with_weights_and_groups(rows, sample_weight, groups)
         if not (train := unify_labels(row for row in rows if row.is_labelled)):
             raise MedclsError("No text has a label. Give labels for at least two classes.")
         abstracts, names = train[0].is_abstract, list(train[0].fields)
-        held = labelled_documents(*dev, abstracts, names).documents if dev else []
+        held = (
+            labelled_documents(
+                *dev, abstracts, names, indicator or (), _separator(recipe, train[0].several_labels)
+            ).documents
+            if dev
+            else []
+        )
         if unseen := [row for row in held if row.is_labelled]:
             unseen = list(compress(unseen, ~Seen.of_texts(train).holds(unseen)))
             if len(unseen) < len(held):
@@ -161,14 +168,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
             *to_documents(unlabelled, abstracts, names),
             *blanks_to_learn_from(rows, [*train, *held], recipe),
         ]
-        splits = Splits(
-            with_groups(train), unseen, unlabelled=more, columns={"text_column": names} if names else {}
+        train = with_groups(train)
+        train, calibration = (
+            set_aside(train, share, recipe) if (share := recipe.data.calibration) else (train, [])
         )
-        plan = make_plan(recipe, splits)
+        plan = make_plan(
+            recipe, Splits(train, unseen, calibration, more, columns={"text_column": names} if names else {})
+        )
         with tempfile.TemporaryDirectory() as scratch:
             cache = ScoreCache(Path(scratch) if unseen else None, Processes(recipe.device))
             self.model_, history, _ = fit(plan, cache)
         self.history_, manifest = vars(history), self.model_.manifest
+        if not self.model_.is_calibrated and recipe.data.calibration != 0:
+            logger.warning("The model is not calibrated: too few rows could be set aside for that.")
         if not any(isinstance(value, str) for value in values.values()):
             manifest.classes = [values[label] for label in plan.target.labels]
         if indicator is not None:
@@ -179,6 +191,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @property
     def classes_(self) -> np.ndarray:
+        if names := (manifest := self._model().manifest).indicator:
+            return np.array(names, type(manifest.classes[0]) if manifest.classes else str)
         return np.sort(self._classes())
 
     def predict(self, texts: Texts) -> Any:
@@ -231,7 +245,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def score(self, texts: Texts, labels: Iterable[Any], sample_weight: Any = None) -> float:
         """Accuracy: for abstracts over the sentences; with several labels, the share wholly right."""
         model, manifest = self._model(), self._model().manifest
-        rows = labelled_documents(texts, labels, manifest.abstracts, manifest.text_columns).documents
+        rows = labelled_documents(
+            texts,
+            labels,
+            manifest.abstracts,
+            manifest.text_columns,
+            manifest.indicator,
+            _separator(self._recipe(), manifest.several_labels),
+        ).documents
         rows = [row for row in _with_weights_and_groups(rows, sample_weight, None) if row.is_labelled]
         right: list[bool] = []
         weights: list[float] = []
@@ -241,7 +262,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 for own in (prediction.document.labels, prediction.labels)
             )
             hits = (
-                [set(true) == set(chosen)]
+                [set(true) == set(chosen) and UNREADABLE not in prediction.notes]
                 if manifest.several_labels
                 else [t == c for t, c in zip(true, chosen, strict=True) if t]
             )
@@ -312,11 +333,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
             given["label_words"] = {label_name(label): words for label, words in self.label_words.items()}
         chosen = {key: value for key, value in given.items() if value is not None}
         recipe = make_recipe({"small_data": True}, self.settings or {}, chosen, name="Classifier")
-        if recipe.out or recipe.data.model_fields_set - {"calibration"}:
+        if recipe.out or recipe.data.model_fields_set - {"calibration", "label_separator"}:
             raise MedclsError(
                 "Classifier trains on what `fit` is given; data.* and out belong to medcls.run."
             )
         return recipe
+
+
+def _separator(recipe: Recipe, several_labels: bool) -> str | None:
+    """For labels that a model is scored on, which are read as those that it was trained on were."""
+    return recipe.data.label_separator if several_labels else NONE
 
 
 def _with_weights_and_groups(

@@ -18,7 +18,7 @@ def command(
     texts: Annotated[
         Path | None,
         typer.Option(
-            "--texts", metavar="FILE", help="Real texts to check on. [default: the run's predictions.jsonl]"
+            "--texts", metavar="FILE", help="Real texts to check on. [default: the run's sample.jsonl]"
         ),
     ] = None,
     text_column: TextColumn = None,

@@ -229,11 +229,17 @@ class _Table:
     def name_unread_prose(self, title: str | None) -> None:
         values = column_values(self.rows[:SAMPLE_ROWS], self.free)
         for column, cells in values.items():
-            if cells and (column == title or is_prose(list(set(cells)))):
+            if cells and (column == title or is_prose(list(set(cells))) or _is_phrases(cells)):
                 log.warning(
                     "%s: column %r holds text too, and is left out. To read it, name each text with %s.",
                     *(self.name, column, option("text_column")),
                 )
+
+
+def _is_phrases(cells: Sequence[str]) -> bool:
+    """Too short for prose and too varied for a category, as a chief complaint is."""
+    different = set(cells)
+    return len(different) > 5 and sum(map(count_words, different)) >= 3 * len(different)
 
 
 def _empty_rival(columns: Mapping[str, list[str]], text: str) -> str | None:

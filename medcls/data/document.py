@@ -27,7 +27,13 @@ class Document:
     fields: Mapping[str, str] = field(default_factory=dict)
     several_labels: bool = False  # then `labels` is all of the text's labels, sorted, and may be empty
     group: str = ""  # documents that share one stay on one side of every split
+    given_group: str | None = None  # the file's own, once `with_groups` has linked near-copies too
     weight: float = 1.0  # in the loss
+
+    @property
+    def patient(self) -> str:
+        """The group that the user gave."""
+        return self.group if self.given_group is None else self.given_group
 
     @property
     def is_labelled(self) -> bool:

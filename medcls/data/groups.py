@@ -31,7 +31,10 @@ def with_groups(documents: Sequence[Document]) -> list[Document]:
             groups.join(first.setdefault(document.group, index), index)
     numbers = groups.join_copies(documents, all_copies=not first)
     # No patient has such a name, so it cannot be mistaken for a given group.
-    return [replace(d, group=f"linked to {number}") for d, number in zip(documents, numbers, strict=True)]
+    return [
+        replace(d, group=f"linked to {number}", given_group=d.patient)
+        for d, number in zip(documents, numbers, strict=True)
+    ]
 
 
 def groups_to_split(documents: Sequence[Document]) -> list[list[int]]:

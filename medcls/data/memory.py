@@ -11,6 +11,8 @@ import numpy as np
 from medcls.data.abstracts import split_abstract
 from medcls.data.document import Document, join_fields
 from medcls.data.fields import fit_fields
+from medcls.data.label_cells import LabelCells
+from medcls.data.options import ReadOptions
 from medcls.data.records import clean_text
 from medcls.data.streams import MAX_RECORD, too_long
 from medcls.errors import MedclsError
@@ -45,7 +47,7 @@ def to_documents(
             segments = tuple(_string(item, f"{origin}[{number}]") for number, item in enumerate(text))
         elif not abstracts and (isinstance(text, Mapping) or _is_list(text)):
             segments = join_fields(fields := _fields(text, origin))
-            if columns is not None and not columns:
+            if columns is not None and not columns and not (isinstance(text, Mapping) and len(text) == 1):
                 raise MedclsError(
                     f"{origin} is a {type(text).__name__}, not a string. This model reads one column."
                 )
@@ -64,24 +66,42 @@ def labelled_documents(
     labels: Iterable[Any],
     abstracts: bool | None = None,
     columns: Sequence[str] | None = None,
+    names: Sequence[Any] = (),
+    separator: str | None = None,
 ) -> Labelled:
-    """A list of labels is one a sentence where the text is a list too, and otherwise all the text's."""
-    names = list(getattr(labels, "columns", ()))
+    """A list of labels is one a sentence where the text is a list too, and otherwise all the text's.
+
+    `names` are for the columns of a matrix that has none. `separator` is as `data.label_separator`.
+    """
+    names, is_table = list(getattr(labels, "columns", names)), getattr(texts, "ndim", 1) > 1
     texts, labels = list(_rows(texts, "texts")), list(_rows(labels, "labels"))
     if len(texts) != len(labels) or not texts:
         raise MedclsError(
             f"There are {len(texts)} texts and {len(labels)} labels; each text needs one label."
         )
     labels = [list(row.values()) if names and isinstance(row, Mapping) else row for row in labels]
-    listed = [
-        index for index, label in enumerate(labels) if _is_list(label) or isinstance(label, set | frozenset)
-    ]
-    if abstracts is None:
-        abstracts = bool(listed) and _is_list(texts[listed[0]])
+    labels = [None if _is_list(row) and len(row) and all(map(_is_missing, row)) else row for row in labels]
+    if all(isinstance(label, str) or _is_missing(label) for label in labels) and not abstracts:
+        labels = _split_cells(labels, separator)
+    listed = [at for at, label in enumerate(labels) if _is_list(label) or isinstance(label, set | frozenset)]
+    is_matrix = bool(listed) and _is_indicator([labels[at] for at in listed])
+    if (
+        abstracts is None
+        and (abstracts := bool(listed) and _is_list(texts[listed[0]]) and not is_table)
+        and is_matrix
+    ):
+        raise MedclsError(
+            "These could be abstracts with the labels 0 and 1, or text columns with a matrix of labels. "
+            "For abstracts, give the labels names. For columns, give a DataFrame or a list of dicts."
+        )
     indicator = None
-    if not abstracts and len(listed) == len(labels) and _is_indicator(labels):
-        indicator = names or list(range(len(labels[0])))
-        labels = [list(compress(indicator, row)) for row in labels]
+    if is_matrix and not abstracts:
+        if partly := [at for at in listed if any(map(_is_missing, labels[at]))]:
+            raise MedclsError(
+                f"labels[{partly[0]}] is partly blank. Fill it with 0 and 1, or leave it all blank."
+            )
+        indicator = names or list(range(len(labels[listed[0]])))
+        labels = [list(compress(indicator, row)) if _is_list(row) else row for row in labels]
 
     documents = list(to_documents(texts, abstracts, columns))
     values: dict[str, Any] = {}
@@ -112,13 +132,22 @@ def label_name(label: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
+def _split_cells(labels: list[Any], separator: str | None) -> list[Any]:
+    """`heart;lung` is two labels, by the same evidence as in a file."""
+    given = {f"labels[{at}]": label for at, label in enumerate(labels) if not _is_missing(label)}
+    cells = LabelCells(given.items(), "labels", ReadOptions(label_separator=separator))
+    if not cells.several:
+        return labels
+    found = [cells(label, "") if f"labels[{at}]" in given else ((), False) for at, label in enumerate(labels)]
+    return [list(own) if is_labelled else None for own, is_labelled in found]
+
+
 def _is_indicator(rows: Sequence[Any]) -> bool:
     """scikit-learn's form for several labels. As lists of the labels 0 and 1, every row would be [0, 1]."""
     if not all(_is_list(row) and len(row) == len(rows[0]) > 1 for row in rows):
         return False
-    return all(
-        isinstance(value := _plain(cell), int | float) and value in (0, 1) for row in rows for cell in row
-    )
+    cells = (_plain(cell) for row in rows for cell in row if not _is_missing(cell))
+    return all(isinstance(value, int | float) and value in (0, 1) for value in cells)
 
 
 def _fields(text: Any, origin: str) -> dict[str, str]:

@@ -125,7 +125,7 @@ def _fold(hashes: np.ndarray, picks: np.ndarray, count: int) -> np.ndarray:
 
 def _group_keys(documents: Sequence[Document]) -> np.ndarray:
     """[documents]: 0 for one with no group."""
-    return np.array([words.digest(d.group, b"group") if d.group else 0 for d in documents], _KEY)
+    return np.array([words.digest(d.patient, b"group") if d.patient else 0 for d in documents], _KEY)
 
 
 def _checksum(keys: np.ndarray) -> np.uint64:

@@ -43,14 +43,19 @@ def load_model(path: Path, device: str = "auto", precision: str = "auto") -> Mod
     return Model(manifest, family(manifest.kind).load(folder, manifest, device, precision), seen)
 
 
-def read_seen(path: Path, *, with_groups: bool = True) -> Seen | None:
-    """What a model was trained on, with the patients where its run folder is at hand."""
-    folder = model_folder(path)
-    if not (folder / SEEN_FILE).is_file():
-        return None
-    seen, groups = Seen.load(folder / SEEN_FILE), folder.resolve().with_name(GROUPS_FILE)
-    return (
-        seen | Seen.load(groups)
-        if with_groups and folder.resolve().name == "model" and groups.is_file()
-        else seen
-    )
+def read_seen(path: Path) -> Seen | None:
+    """The texts and patients that a model was trained on. None for a model with no such record."""
+    texts = read_seen_texts(path)
+    return None if texts is None else texts | read_seen_patients(path)
+
+
+def read_seen_texts(path: Path) -> Seen | None:
+    file = model_folder(path) / SEEN_FILE
+    return Seen.load(file) if file.is_file() else None
+
+
+def read_seen_patients(path: Path) -> Seen:
+    """Empty unless the model lies in its run folder."""
+    folder = model_folder(path).resolve()
+    file = folder.with_name(GROUPS_FILE)
+    return Seen.load(file) if folder.name == "model" and file.is_file() else Seen()

@@ -12,7 +12,7 @@ from medcls.data.folds import segment_owners, split_folds
 from medcls.data.seen import Seen
 from medcls.errors import MedclsError
 from medcls.families import family_of
-from medcls.families.saved import load_model, read_seen
+from medcls.families.saved import load_model, read_seen_texts
 from medcls.fitting import teaching
 from medcls.fitting.score_cache import ScoreCache
 from medcls.fitting.validation import FOLDS, group_numbers
@@ -118,7 +118,7 @@ def _describe(model: Model, plan: Plan) -> None:
     manifest.scripts = known_scripts(texts, plan.backbone.tokenizer.get_vocab() if plan.backbone else ())
     model.seen = Seen.of_texts(train)
     for teacher in plan.recipe.teacher:
-        model.seen |= read_seen(teacher, with_groups=False) or Seen()
+        model.seen |= read_seen_texts(teacher) or Seen()
 
 
 def calibrate(model: Model, plan: Plan, out_of_fold: Scores | None) -> Answers:

@@ -15,7 +15,7 @@ from medcls.targets import Target, make_target
 from medcls.targets.chain import Transitions
 
 FORMAT_VERSION = 3
-FILE_NAME = "manifest.json"
+FILE_NAME, OWN_CHECKSUM = "manifest.json", "own_checksum"
 
 
 class PromptSpec(BaseModel):
@@ -83,9 +83,11 @@ class Manifest(BaseModel):
 
     def write(self, folder: Path) -> None:
         """Call it last: it vouches for the files that are there."""
-        checksums = {path.name: _crc(path) for path in sorted(folder.iterdir())}
+        checksums = {path.name: _crc(path) for path in sorted(folder.iterdir()) if path.name != FILE_NAME}
         sealed = self.model_copy(update={"format_version": FORMAT_VERSION, "checksums": checksums})
-        (folder / FILE_NAME).write_text(sealed.model_dump_json(indent=1), encoding="utf-8")
+        fields = json.loads(sealed.model_dump_json())
+        text = json.dumps(fields | {OWN_CHECKSUM: _own_crc(fields)}, ensure_ascii=False, indent=1)
+        (folder / FILE_NAME).write_text(text, encoding="utf-8")
 
     def verify(self, folder: Path) -> None:
         present = {path.name for path in folder.iterdir() if path.is_file()}
@@ -100,6 +102,8 @@ class Manifest(BaseModel):
         try:
             fields = json.loads(path.read_bytes())
             if (version := fields["format_version"]) <= FORMAT_VERSION:
+                if version >= 3 and fields.pop(OWN_CHECKSUM) != _own_crc(fields):
+                    raise ValueError("changed")
                 return cls.model_validate(fields)
         except (ValueError, KeyError, TypeError):
             raise MedclsError(
@@ -108,6 +112,10 @@ class Manifest(BaseModel):
         raise MedclsError(
             f"{folder} has format version {version}, newer than this medcls reads. Upgrade medcls."
         )
+
+
+def _own_crc(fields: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(fields, sort_keys=True).encode())
 
 
 def _crc(path: Path) -> int:

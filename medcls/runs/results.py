@@ -5,12 +5,15 @@ import logging
 import random
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from itertools import compress
+from operator import or_
 from pathlib import Path
 from typing import Any
 
 from medcls.data import DataFiles, read, write_predictions, write_submission
-from medcls.families.saved import GROUPS_FILE, SAMPLE_FILE
+from medcls.data.seen import Seen
+from medcls.families.saved import GROUPS_FILE, SAMPLE_FILE, read_seen_patients
 from medcls.files import atomic
 from medcls.fitting import ScoreCache
 from medcls.fitting.fit import fit
@@ -18,7 +21,7 @@ from medcls.inference import Model
 from medcls.recipe import make_recipe
 from medcls.report import write_run_report
 from medcls.runs.folder import write_json, write_text
-from medcls.runs.scoring import cautions, headlines, score
+from medcls.runs.scoring import cautions, headlines, score, scored_rows
 from medcls.targets import Answers
 from medcls.training.plan import Plan
 
@@ -46,9 +49,10 @@ def write_results(model: Model, answers: Answers, plan: Plan, files: DataFiles, 
         write_submission(model.predict(submission), folder / files.submission.name)
 
     write_text(folder / SAMPLE_FILE, "".join(f"{line}\n" for line in _training_sample(plan)))
-    if len(splits.patients):
+    patients = reduce(or_, map(read_seen_patients, plan.recipe.teacher), Seen.of_groups(splits.train))
+    if len(patients):
         with atomic(folder / GROUPS_FILE) as scratch:
-            splits.patients.save(scratch)
+            patients.save(scratch)
 
     notes = [NOTES[splits.reported_as]] if splits.reported_as in NOTES else []
     trained_on = set() if splits.folds else {document.segments for document in splits.train}
@@ -58,7 +62,7 @@ def write_results(model: Model, answers: Answers, plan: Plan, files: DataFiles, 
         )
         logger.warning("%s", notes[-1])
     history = json.loads((folder / "history.json").read_bytes())
-    known = target.known(truth := target.truth(splits.reported))
+    known = scored_rows(target, truth := target.truth(splits.reported), answers)
     write_run_report(
         folder / "report.html",
         title=folder.resolve().name,

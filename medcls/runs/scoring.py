@@ -7,6 +7,8 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from medcls.data import Document, ReadOptions
 from medcls.data.document import CUT, UNREADABLE
 from medcls.errors import MedclsError
@@ -21,9 +23,14 @@ from medcls.targets import Answers, Target
 logger = logging.getLogger(__name__)
 
 
+def scored_rows(target: Target, truth: np.ndarray, answers: Answers) -> np.ndarray:
+    """[segments]: those that have a true label, and to which the model gave an answer."""
+    return target.known(truth) & (answers.notes != UNREADABLE)
+
+
 def headlines(target: Target, documents: Sequence[Document], answers: Answers) -> dict[str, Any]:
     """The main scores, and their 95% intervals."""
-    if not (known := target.known(truth := target.truth(documents))).any():
+    if not (known := scored_rows(target, truth := target.truth(documents), answers)).any():
         return dict.fromkeys((*target.headlines, "intervals"))
     labelled = truth[known], answers.take(known)
     return {
@@ -37,7 +44,7 @@ def score(
 ) -> dict[str, Any]:
     """The keys of `metrics.json`. `answers` stand in for the model's, where a run already has them."""
     answers, manifest, target = answers or model.answers(documents), model.manifest, model.manifest.target
-    known = target.known(truth := target.truth(documents))
+    known = scored_rows(target, truth := target.truth(documents), answers)
     return {
         **headlines(target, documents, answers),
         "baseline": None,  # a run adds it, having the training data
@@ -55,6 +62,13 @@ def score(
     }
 
 
+def not_trained_on(folder: Path, documents: Sequence[Document]) -> list[Document]:
+    if (seen := read_seen(folder)) is None:
+        logger.warning("This model is older than the record of training rows, so those cannot be left out.")
+        return list(documents)
+    return list(compress(documents, ~seen.holds(documents)))
+
+
 def evaluate(
     folder: Path,
     file: Path,
@@ -69,11 +83,8 @@ def evaluate(
     """Score the model in `folder` on the rows of `file` that it was not trained on."""
     model = load_model(folder, device, precision)
     options = replace(options, familiar=model.manifest.columns)
-    unseen = documents = read_to_score(file, model.manifest.target, options, ignore, titles)
-    if not keep_seen and (seen := read_seen(folder)) is not None:
-        unseen = list(compress(documents, ~seen.holds(documents)))
-    elif not keep_seen:
-        logger.warning("This model is older than the record of training rows, so those cannot be left out.")
+    documents = read_to_score(file, model.manifest.target, options, ignore, titles)
+    unseen = documents if keep_seen else not_trained_on(folder, documents)
     if left_out := len(documents) - len(unseen):
         message = f"{file}: {left_out_message(left_out, len(documents), '--keep-seen')}"
         if not unseen:
@@ -87,7 +98,7 @@ def cautions(metrics: dict[str, Any]) -> list[str]:
     counted = {
         "left_out": "more were left out: the training data has them, a near-copy or the same patient.",
         "trimmed": "of the scored texts were trimmed to fit max_length.",
-        "unreadable": "of the scored texts are in a script that the model cannot read.",
+        "unreadable": "more were not scored: they are in a script that the model cannot read.",
     }
     said = [f"{metrics[key]:,} {what}" for key, what in counted.items() if metrics.get(key)]
     if missed := mostly_missed(metrics["per_class"]):

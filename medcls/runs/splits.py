@@ -81,7 +81,6 @@ def load_splits(recipe: Recipe) -> Splits:
     sample = _sample(train, recipe, labels, files.train)
     unlabelled = _unlabelled(settings, options, train, len(sample) < len(train), reported)
     unlabelled += blanks_to_learn_from(rows, [*labelled, *dev, *reported], recipe)
-    patients = {row.origin: row for row in labelled if row.group}
     return Splits(
         train=sample,
         dev=dev,
@@ -92,7 +91,6 @@ def load_splits(recipe: Recipe) -> Splits:
         folds=folds,
         columns=columns,
         left_out=left_out,
-        patients=Seen.of_groups([patients[row.origin] for row in sample if row.origin in patients]),
     )
 
 

@@ -17,7 +17,7 @@ from medcls.inference.manifest import FILE_NAME as MANIFEST
 from medcls.recipe import DataSettings, Recipe
 from medcls.runs.folder import write_json
 from medcls.runs.running import run
-from medcls.runs.scoring import score
+from medcls.runs.scoring import not_trained_on, score
 from medcls.runs.splits import load_splits, read_options, read_to_score
 from medcls.study.axes import Level
 
@@ -78,7 +78,7 @@ def run_cell(cell: Cell, keep_model: bool) -> Finished:
         model = load_model(cell.folder, cell.recipe.device, cell.recipe.precision)
         seen = _trained_pmids(cell.recipe)
         for level in unscored:
-            record["tests"][keys[level]] = _score(model, cell.tests[level], *files[level], seen)
+            record["tests"][keys[level]] = _score(model, cell.folder, cell.tests[level], *files[level], seen)
             write_json(path, record)
     if not record["keep_model"]:
         for file in model_folder.iterdir():  # the empty folder tells `run` that training is over
@@ -106,7 +106,13 @@ def _test_files(data: DataSettings) -> tuple[Path, Path | None]:
 def _score_key(data: DataSettings, file: Path, titles: Path | None) -> str:
     """A score is reused while the file's content, and the way it is read, are the same."""
     reading = [getattr(data, key) for key in (*READING, "ignore_labels")]
+    reading += [] if _keeps_seen(data) else ["unseen", data.group_column, data.label_separator]
     return json.dumps([checksum(file), titles and checksum(titles), *reading])
+
+
+def _keeps_seen(data: DataSettings) -> bool:
+    """A named set is scored as published."""
+    return not data.test if data.keep_seen is None else data.keep_seen
 
 
 def _trained_pmids(recipe: Recipe) -> set[str]:
@@ -117,13 +123,15 @@ def _trained_pmids(recipe: Recipe) -> set[str]:
 
 
 def _score(
-    model: Model, data: DataSettings, file: Path, titles: Path | None, seen: set[str]
+    model: Model, folder: Path, data: DataSettings, file: Path, titles: Path | None, seen: set[str]
 ) -> dict[str, Any]:
     options = replace(read_options(data), familiar=model.manifest.columns)
     documents = read_to_score(file, model.manifest.target, options, data.ignore_labels, titles)
     unseen = [document for document in documents if _pmid(document) not in seen]
+    if not _keeps_seen(data):
+        unseen = not_trained_on(folder, unseen)
     if not unseen:
-        raise MedclsError(f"Every abstract of {file} is in the training data. Test on another file.")
+        raise MedclsError(f"Every record of {file} is in the training data. Test on another file.")
     metrics = score(model, unseen, "test", file)
     return metrics | {"left_out": len(documents) - len(unseen)}
 

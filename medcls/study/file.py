@@ -28,7 +28,7 @@ class StudyFile(Section):
     settings: dict[str, Any] = Field(default_factory=dict)
     axes: Annotated[dict[str, Values | Levels], Field(min_length=1)]
     tests: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    metric: Literal["accuracy", "macro_f1", "weighted_f1", "ece"] = "accuracy"
+    metric: Literal["accuracy", "micro_f1", "macro_f1", "weighted_f1", "ece"] = "accuracy"
     compare: str | None = None
     per_class: bool = False
     paper: PaperSection = PaperSection()

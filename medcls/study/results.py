@@ -10,7 +10,13 @@ from medcls.study.grid import Study
 
 OTHER_BACKBONE, OTHER_DATA, OTHER_SETTINGS = "†", "‡", "§"
 MARKS = {OTHER_BACKBONE: "another backbone", OTHER_DATA: "other data", OTHER_SETTINGS: "other settings"}
-METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro-F1", "weighted_f1": "Weighted F1", "ece": "ECE"}
+METRICS = {
+    "accuracy": "Accuracy",
+    "micro_f1": "Micro-F1",
+    "macro_f1": "Macro-F1",
+    "weighted_f1": "Weighted F1",
+    "ece": "ECE",
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ def collect(study: Study, finished: Sequence[tuple[Cell, Finished]]) -> list[Res
         for cell, run in finished:
             place = {TEST: test, **cell.place} if test else cell.place
             metrics = run.tests[test] if test else run.metrics
+            metrics = {"micro_f1": metrics["accuracy"]} | metrics  # with one label a text, they are the same
             counts = [(cell.recipe.data.name, run.metrics["count"])]
             counts += [(cell.tests[test].name, metrics["count"])] if test else []
             marks = _marks(cell, all(study.paper.test_sizes.get(name or "") == n for name, n in counts))

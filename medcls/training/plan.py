@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from medcls.data import Document
-from medcls.data.seen import Seen
 from medcls.models.backbones import Backbone
 from medcls.recipe import Recipe
 from medcls.targets import Target
@@ -30,7 +29,6 @@ class Splits:
     columns: Mapping[str, Any] = field(default_factory=dict)  # how the training file was read
     calibration_folds: int = 0  # so many fifths of `train` are scored in turn, only to calibrate
     left_out: int = 0  # rows of the reported file that the model or a teacher is trained on
-    patients: Seen = field(default_factory=Seen)  # the groups that the training file gave these rows
 
     @property
     def reported_calibrates(self) -> bool:

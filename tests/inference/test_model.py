@@ -63,6 +63,14 @@ def test_a_saved_model_holds_no_training_text_and_notices_any_changed_byte(engli
             path.write_bytes(content)
 
 
+def test_a_changed_manifest_is_refused(english, tmp_path):
+    english["tfidf"].save(tmp_path / "model")
+    path = tmp_path / "model" / "manifest.json"
+    path.write_bytes(path.read_bytes().replace(b'"heart"', b'"heard"'))
+    with pytest.raises(MedclsError, match=r"manifest\.json is damaged"):
+        load_model(path.parent)
+
+
 def test_a_score_that_is_no_number_is_an_error(model):
     model.scorer.head.bias.set_value(np.full(len(model.manifest.labels), np.nan, np.float32))
     with pytest.raises(MedclsError, match="not a number"):

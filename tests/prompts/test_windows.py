@@ -17,7 +17,8 @@ from medcls.models.backbones import load_backbone
 from medcls.prompts.encoding import Prompter, Prompts
 from medcls.prompts.template import Template
 from medcls.prompts.windows import OVERLAP, text_windows
-from medcls.training import prompt_task
+from medcls.training import head_start, prompt_setup, prompt_task
+from medcls.training.evidence import find_evidence
 
 UNCALIBRATED = {"data.calibration": 0}
 
@@ -113,6 +114,35 @@ def test_evidence_in_one_window_decides(checkpoint, monkeypatch, freeze):
     model.set_params(settings=UNCALIBRATED, train__freeze=freeze).fit(*notes(150, 24, 0))
     assert model.score(*notes(60, 96, 1)) > 0.9
     assert "note" not in model.label(notes(1, 120, 1)[0])[0]
+
+
+def test_the_telling_sentence_is_found_among_many():
+    draw, labels = np.random.default_rng(0), np.arange(90) % 3
+    features, places = draw.normal(size=(90, 40, 48)), draw.integers(0, 40, 90)
+    features[np.arange(90), places] += 6 * np.eye(48)[0] + 4 * np.eye(48)[1 + labels]
+    starts, has = np.arange(91) * 40, np.eye(3, dtype=bool)[labels]
+    scores = features @ find_evidence(features.reshape(-1, 48), starts, has).T
+    assert (scores.max(2).argmax(1) == places).mean() > 0.9
+    assert find_evidence(features.reshape(-1, 48), starts, draw.permutation(has)) is None
+    topical = draw.normal(size=features.shape) + np.eye(48)[labels, None]  # every sentence says a little
+    assert find_evidence(topical.reshape(-1, 48), starts, has) is None
+
+
+def test_notes_whose_label_hangs_on_a_sentence_are_read_by_sentence(checkpoint, monkeypatch, tmp_path):
+    def buried(count, length, seed):
+        draw, labels = random.Random(seed), ["心", "肺"] * (count // 2)
+        texts = [["".join(draw.choices("头痛发热孩子老人今天", k=5)) for _ in range(length)] for _ in labels]
+        for text, label in zip(texts, labels, strict=True):
+            text[draw.randrange(length)] = f"检查{label}{label}"
+        return ["。".join(text) + "。" for text in texts], labels
+
+    monkeypatch.setattr(prompt_setup, "LONG_TEXT", 50)
+    monkeypatch.setattr(head_start, "MOST_SENTENCES", 400)  # the other texts' sentences are ranked afterwards
+    model = Classifier(checkpoint(), template="{text}{label}", epochs=5, lr=1e-3, settings=UNCALIBRATED)
+    model.fit(*buried(60, 12, 0)).save(tmp_path / "model")
+    assert model.model_.manifest.prompt.long_texts == "sentences"
+    assert medcls.load(tmp_path / "model").score(*buried(40, 100, 1)) > 0.9
+    assert model.predict([None, "检查肺肺"]).tolist() == [None, "肺"]
 
 
 def test_cutting_loses_it_and_says_so(checkpoint):

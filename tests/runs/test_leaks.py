@@ -103,6 +103,44 @@ def test_a_student_is_scored_only_where_its_teacher_was_not_trained(
     assert students <= teachers and metrics["count"] == count
 
 
+def test_a_teachers_patients_count_as_seen_by_its_student(tfidf, checkpoint, tmp_path, visits):
+    header = ["patient_id", "text", "label"]
+    tfidf(write(tmp_path / "first.csv", header, visits[:240:3]))
+    student = {
+        "backbone": checkpoint(),
+        "teacher": tmp_path / "run",
+        "train.max_steps": 1,
+        "out": tmp_path / "student",
+    }
+    later = write(tmp_path / "later.csv", header, visits[151::3])  # 30 of the teacher's patients, and 20 new
+    assert medcls.run("own_data", student | {"data.train": later, "data.holdout": 0.5})["count"] == 20
+    assert read_seen(tmp_path / "student").holds([Document("", ("new",), group="P0")]).all()
+
+
+def test_a_study_leaves_trained_rows_out_of_its_tests(cli, tmp_path, visits):
+    train, test = (write(tmp_path / f"{n}.csv", ["MRN", "text", "label"], visits[:n]) for n in (240, 300))
+    study = {
+        "settings": {"head": "tfidf", "data.train": str(train)},
+        "axes": {"seed": [0], "test": {"own": {"data.test": str(test)}}},
+    }
+    (tmp_path / "study.yaml").write_text(json.dumps(study | {"metric": "micro_f1"}))
+    assert cli("study", tmp_path / "study.yaml", f"out={tmp_path / 'out'}")[0] == 0
+    (scored,) = json.loads((tmp_path / "out" / "metrics.json").read_bytes())
+    assert (scored["count"], scored["left_out"]) == (60, 240)
+
+
+def test_a_text_that_gets_no_label_is_not_scored(tfidf, cli, tmp_path, visits):
+    tfidf(write(tmp_path / "train.csv", ["text", "label"], [row[1:] for row in visits]))
+    test = write(tmp_path / "test.csv", ["text", "label"], [("头痛", "home"), ("pain", "admit")])
+    scored = json.loads(cli("evaluate", tmp_path / "run", test, "--json")[1])
+    assert (scored["count"], scored["unreadable"]) == (1, 1)
+
+
+def test_fit_sets_aside_the_share_that_it_is_given(checkpoint, queries):
+    model = medcls.Classifier(checkpoint(), epochs=1, settings={"data.calibration": 0.5}).fit(*queries)
+    assert model.model_.is_calibrated and len(model.history_["losses"]) == 4
+
+
 @pytest.fixture
 def with_test(checkpoint, queries, tmp_path):
     rows = list(dict.fromkeys(zip(*queries, strict=True)))

@@ -3,6 +3,7 @@ import json
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import f1_score, log_loss
 from sklearn.model_selection import cross_val_score
@@ -94,6 +95,37 @@ def test_a_matrix_of_labels_comes_back_as_one(symptoms):
     assert (
         cross_val_score(Classifier(head="tfidf"), symptoms[0], matrix, cv=2, scoring="f1_micro").min() > 0.9
     )
+
+
+def test_a_matrix_keeps_its_order_and_may_have_blank_rows(symptoms):
+    texts, names = symptoms[0], ["skin", "heart", "never", "lung"]
+    table = pd.DataFrame([[float(name in own) for name in names] for own in symptoms[1]], columns=names)
+    table.iloc[0] = np.nan
+    model = Classifier(head="tfidf").fit(texts, table)
+    assert model.classes_.tolist() == names and model.predict_proba(["头痛疹今天发"]).round().tolist() == [
+        [1, 0, 0, 0]
+    ]
+    assert model.score(texts, table.to_numpy()) == model.score(texts, table) > 0.9
+    table.iloc[1, 0] = np.nan
+    with pytest.raises(MedclsError, match=r"labels\[1\] is partly blank"):
+        model.fit(texts, table)
+
+
+def test_columns_with_a_matrix_are_not_taken_for_abstracts(symptoms):
+    pairs, matrix = (
+        [[text, "今天"] for text in symptoms[0]],
+        MultiLabelBinarizer().fit_transform(symptoms[1])[:, :2],
+    )
+    assert Classifier(head="tfidf").fit(np.array(pairs), matrix).score(np.array(pairs), matrix) > 0.9
+    with pytest.raises(MedclsError, match="give a DataFrame"):
+        Classifier(head="tfidf").fit(pairs, matrix)
+
+
+def test_fit_splits_joined_labels_as_a_run_does(symptoms):
+    joined = [";".join(own) or "-" for own in symptoms[1]]
+    model = Classifier(head="tfidf").fit(symptoms[0], joined)
+    assert model.classes_.tolist() == list(CUES) and model.score(symptoms[0], joined) > 0.9
+    assert len(model.set_params(data__label_separator="none").fit(symptoms[0], joined).classes_) == 8
 
 
 def test_a_run_reports_and_predicts_every_label(run, cli, tmp_path):
