@@ -7,6 +7,7 @@ from medcls.errors import MedclsError
 from medcls.families import Family
 from medcls.inference import Manifest, Model, Scorer
 from medcls.inference.prompting import TOKENIZER_FILE
+from medcls.inference.scripts import spelt_scripts
 from medcls.models.backbones import read_tokenizer
 from medcls.prompts.template import Template
 from medcls.training.plan import History, Plan, TrainingSet
@@ -69,6 +70,10 @@ def fit(plan: Plan, examples: TrainingSet, folder: Path | None) -> tuple[Model, 
 def load(folder: Path, manifest: Manifest, device: str, precision: str) -> Scorer:
     assert manifest.prompt
     prompter = manifest.prompt.prompter(read_tokenizer(folder / TOKENIZER_FILE))
+    if (
+        not manifest.scripts and prompter.tokenizer.token_to_id("[UNK]") is not None
+    ):  # format versions 1 and 2
+        manifest.scripts = spelt_scripts(prompter.tokenizer.get_vocab())
     if manifest.export in ("onnx", "onnx-int8"):
         from medcls.inference.onnx_backend import OnnxScorer
 

@@ -16,13 +16,20 @@ LOOKED_AT = 2000  # characters of a text
 
 def known_scripts(texts: Iterable[str], vocabulary: Iterable[str] = ()) -> list[str]:
     """Those in which a training text is written, and those for which the backbone has many tokens."""
-    tokens = Counter(_script(token[-1]) for token in vocabulary if token[-1:].isalpha())
-    known = {script for script, count in tokens.items() if count >= FEWEST_TOKENS}
+    known = {script for script, count in _token_counts(vocabulary).items() if count >= FEWEST_TOKENS}
     for text in texts:
         if not (text.isascii() and "LATIN" in known):
             counts = Counter(_scripts(text))
             known |= {script for script, count in counts.items() if count >= LEAST_KNOWN * counts.total()}
     return sorted(known)
+
+
+def spelt_scripts(vocabulary: Iterable[str]) -> list[str]:
+    """Any that a model could have been trained on, from its vocabulary alone. [] if that is tiny."""
+    counts = _token_counts(vocabulary)
+    if max(counts.values(), default=0) < FEWEST_TOKENS:
+        return []
+    return sorted(script for script, count in counts.items() if script != "CJK" or count >= FEWEST_TOKENS)
 
 
 def unreadable(texts: Sequence[str], known: Collection[str]) -> np.ndarray:
@@ -35,6 +42,10 @@ def unreadable(texts: Sequence[str], known: Collection[str]) -> np.ndarray:
                 scripts = _scripts(text)
                 found[index] = sum(script in known for script in scripts) < LEAST_KNOWN * len(scripts)
     return found
+
+
+def _token_counts(vocabulary: Iterable[str]) -> Counter[str]:
+    return Counter(_script(token[-1]) for token in vocabulary if token[-1:].isalpha())
 
 
 def _scripts(text: str) -> list[str]:

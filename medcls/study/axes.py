@@ -12,6 +12,11 @@ from medcls.recipe.loading import KEYS, dotted
 from medcls.study.file import StudyFile
 
 SEED, TEST = "seed", "test"
+NEVER_AXES = (
+    "data.ignore_labels",
+    "data.text_column",
+    "data.label_separator",
+)  # a list or comma is one value
 NEVER_SPLIT = ("template", *LABEL_MAPS, "out")  # a comma is part of these values
 DATA_SOURCES = ("data.name", "data.train", "data.dev", "data.test")
 
@@ -90,7 +95,7 @@ def override(axes: Mapping[str, Axis], overrides: Mapping[str, Any]) -> tuple[di
                     f"or change one with {name}.{first.name}.{key}=VALUE."
                 )
             axes[name] = _change_level(name, axes[name], f"{first.name}.{key}", value)
-        elif key in KEYS and key != "data.ignore_labels" and len(values := _values(key, value)) > 1:
+        elif key in KEYS and key not in NEVER_AXES and len(values := _values(key, value)) > 1:
             axes[key] = _choose(key, Axis([], True, frozenset([key])), values)
         else:
             common[key] = value

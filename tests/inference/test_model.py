@@ -1,10 +1,11 @@
+import json
 import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from medcls import Classifier, MedclsError
+from medcls import Classifier, MedclsError, load
 from medcls.data import Document
 from medcls.families.saved import load_model
 from medcls.inference.model import chunks
@@ -88,6 +89,19 @@ def test_an_unknown_script_gets_no_label(english, head):
     ]
     assert not any(part["label"] for part in blank)
     assert np.isnan(np.vstack(english[head].predict_proba(["头痛"]))).all()
+
+
+def test_an_older_model_knows_the_scripts_of_its_vocabulary(checkpoint, tmp_path):
+    Classifier(checkpoint("bert"), epochs=1).fit(["pain", "fever"], ["heart", "skin"]).save(
+        tmp_path / "model"
+    )
+    path = tmp_path / "model" / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"format_version": 1, "scripts": []}))
+    assert [label is None for label in load(path.parent).predict(["pain", "头痛", "Болит"])] == [
+        False,
+        False,
+        True,
+    ]
 
 
 def test_a_backbone_reads_its_own_script_whatever_it_was_tuned_on(checkpoint):

@@ -121,7 +121,8 @@ def test_a_study_leaves_trained_rows_out_of_its_tests(cli, tmp_path, visits):
     train, test = (write(tmp_path / f"{n}.csv", ["MRN", "text", "label"], visits[:n]) for n in (240, 300))
     study = {
         "settings": {"head": "tfidf", "data.train": str(train)},
-        "axes": {"seed": [0], "test": {"own": {"data.test": str(test)}}},
+        "axes": {"seed": [0]},
+        "tests": {"own": {"data.test": str(test)}},
     }
     (tmp_path / "study.yaml").write_text(json.dumps(study | {"metric": "micro_f1"}))
     assert cli("study", tmp_path / "study.yaml", f"out={tmp_path / 'out'}")[0] == 0
