@@ -3,8 +3,6 @@
 import logging
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -12,26 +10,22 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from medcls.data import Document, as_record, unify_labels
+from medcls.data import Document, as_record
 from medcls.data.document import UNREADABLE
-from medcls.data.groups import with_groups
 from medcls.data.labels import label_key
 from medcls.data.memory import label_name, labelled_documents, to_documents
-from medcls.data.options import LISTS, NONE
-from medcls.data.seen import Seen
+from medcls.data.options import LISTS
 from medcls.errors import MedclsError
 from medcls.families.saved import load_model
 from medcls.files import user_path
 from medcls.fitting import ScoreCache, make_plan
 from medcls.fitting.fit import fit
-from medcls.fitting.planning import blanks_to_learn_from
-from medcls.fitting.validation import set_aside
+from medcls.fitting.given import given_splits, scoring_separator, with_weights_and_groups
 from medcls.inference import Model
 from medcls.prompts.packing import offsets
 from medcls.recipe import Recipe, make_recipe
 from medcls.recipe.loading import dotted
 from medcls.training.distributed import Processes
-from medcls.training.plan import Splits
 
 logger = logging.getLogger(__name__)
 
@@ -143,40 +137,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
             More text of the same kind, which the model learns from by self-training.
         """
         recipe = self._recipe()
-        if dev is not None and not (isinstance(dev, tuple) and len(dev) == 2):
-            raise MedclsError("dev is a pair: dev=(texts, labels).")
         rows, values, indicator = labelled_documents(texts, labels, separator=recipe.data.label_separator)
-        rows = _with_weights_and_groups(rows, sample_weight, groups)
-        if not (train := unify_labels(row for row in rows if row.is_labelled)):
-            raise MedclsError("No text has a label. Give labels for at least two classes.")
-        abstracts, names = train[0].is_abstract, list(train[0].fields)
-        held = (
-            labelled_documents(
-                *dev, abstracts, names, indicator or (), _separator(recipe, train[0].several_labels)
-            ).documents
-            if dev
-            else []
-        )
-        if unseen := [row for row in held if row.is_labelled]:
-            unseen = list(compress(unseen, ~Seen.of_texts(train).holds(unseen)))
-            if len(unseen) < len(held):
-                logger.warning(
-                    "%d dev texts are left out, as they are blank or also trained on.",
-                    len(held) - len(unseen),
-                )
-        more = [
-            *to_documents(unlabelled, abstracts, names),
-            *blanks_to_learn_from(rows, [*train, *held], recipe),
-        ]
-        train = with_groups(train)
-        train, calibration = (
-            set_aside(train, share, recipe) if (share := recipe.data.calibration) else (train, [])
-        )
-        plan = make_plan(
-            recipe, Splits(train, unseen, calibration, more, columns={"text_column": names} if names else {})
-        )
+        rows = with_weights_and_groups(rows, sample_weight, groups)
+        plan = make_plan(recipe, given_splits(rows, dev, unlabelled, indicator or (), recipe))
         with tempfile.TemporaryDirectory() as scratch:
-            cache = ScoreCache(Path(scratch) if unseen else None, Processes(recipe.device))
+            cache = ScoreCache(Path(scratch) if plan.splits.dev else None, Processes(recipe.device))
             self.model_, history, _ = fit(plan, cache)
         self.history_, manifest = vars(history), self.model_.manifest
         if not self.model_.is_calibrated and recipe.data.calibration != 0:
@@ -251,9 +216,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
             manifest.abstracts,
             manifest.text_columns,
             manifest.indicator,
-            _separator(self._recipe(), manifest.several_labels),
+            scoring_separator(self._recipe(), manifest.several_labels),
         ).documents
-        rows = [row for row in _with_weights_and_groups(rows, sample_weight, None) if row.is_labelled]
+        rows = [row for row in with_weights_and_groups(rows, sample_weight, None) if row.is_labelled]
         right: list[bool] = []
         weights: list[float] = []
         for prediction in model.predict(rows):
@@ -338,31 +303,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 "Classifier trains on what `fit` is given; data.* and out belong to medcls.run."
             )
         return recipe
-
-
-def _separator(recipe: Recipe, several_labels: bool) -> str | None:
-    """For labels that a model is scored on, which are read as those that it was trained on were."""
-    return recipe.data.label_separator if several_labels else NONE
-
-
-def _with_weights_and_groups(
-    rows: list[Document], weights: Iterable[float] | None, groups: Iterable[Any] | None
-) -> list[Document]:
-    """The weights are scaled to a mean of 1, and a row of weight 0 is left out."""
-    if weights is None and groups is None:
-        return rows
-    scaled = np.ones(len(rows)) if weights is None else np.array(list(weights), float)
-    names = [""] * len(rows) if groups is None else [label_name(group) for group in groups]
-    if scaled.shape != (len(rows),) or len(names) != len(rows):
-        raise MedclsError(f"There are {len(rows)} texts; sample_weight and groups need one value for each.")
-    if not (np.isfinite(scaled).all() and scaled.min() >= 0 < scaled.max()):
-        raise MedclsError("sample_weight must be numbers of 0 or more, and not all 0.")
-    scaled /= scaled[scaled > 0].mean()
-    return [
-        replace(row, weight=weight, group=name)
-        for row, weight, name in zip(rows, scaled.tolist(), names, strict=True)
-        if weight
-    ]
 
 
 def load(folder: str | Path, *, device: str = "auto", precision: str = "auto") -> Classifier:

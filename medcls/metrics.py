@@ -13,7 +13,7 @@ HEADLINES = {
     "accuracy": "Accuracy",
     "macro_f1": "Macro-F1",
     "weighted_f1": "Weighted F1",
-    "ece": "Calibration error (ECE)",
+    "ece": "Calibration error",
 }
 UNEQUAL = 3  # with one class this many times another, accuracy hides what happens to the small one
 FEWEST_TO_MISS = 5
