@@ -10,17 +10,16 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from medcls.data import Document, as_record
+from medcls.data import Document, ReadOptions, as_record
 from medcls.data.document import UNREADABLE
 from medcls.data.labels import label_key
 from medcls.data.memory import label_name, labelled_documents, to_documents
-from medcls.data.options import LISTS
 from medcls.errors import MedclsError
 from medcls.families.saved import load_model
 from medcls.files import user_path
 from medcls.fitting import ScoreCache, make_plan
 from medcls.fitting.fit import fit
-from medcls.fitting.given import given_splits, scoring_separator, with_weights_and_groups
+from medcls.fitting.given import given_splits, with_weights_and_groups
 from medcls.inference import Model
 from medcls.prompts.packing import offsets
 from medcls.recipe import Recipe, make_recipe
@@ -137,21 +136,20 @@ class Classifier(ClassifierMixin, BaseEstimator):
             More text of the same kind, which the model learns from by self-training.
         """
         recipe = self._recipe()
-        rows, values, indicator = labelled_documents(texts, labels, separator=recipe.data.label_separator)
-        rows = with_weights_and_groups(rows, sample_weight, groups)
-        plan = make_plan(recipe, given_splits(rows, dev, unlabelled, indicator or (), recipe))
+        given = labelled_documents(
+            texts, labels, options=ReadOptions(label_separator=recipe.data.label_separator)
+        )
+        given = given._replace(documents=with_weights_and_groups(given.documents, sample_weight, groups))
+        plan = make_plan(recipe, given_splits(given, dev, unlabelled, recipe))
         with tempfile.TemporaryDirectory() as scratch:
             cache = ScoreCache(Path(scratch) if plan.splits.dev else None, Processes(recipe.device))
             self.model_, history, _ = fit(plan, cache)
         self.history_, manifest = vars(history), self.model_.manifest
         if not self.model_.is_calibrated and recipe.data.calibration != 0:
             logger.warning("The model is not calibrated: too few rows could be set aside for that.")
-        if not any(isinstance(value, str) for value in values.values()):
-            manifest.classes = [values[label] for label in plan.target.labels]
-        if indicator is not None:
-            manifest.indicator = [label_name(column) for column in indicator]
-        if manifest.several_labels:
-            manifest.columns["label_separator"] = LISTS
+        if not any(isinstance(value, str) for value in given.values.values()):
+            manifest.classes = [given.values[label] for label in plan.target.labels]
+        manifest.indicator = [label_name(column) for column in given.indicator or ()]
         return self
 
     @property
@@ -216,7 +214,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             manifest.abstracts,
             manifest.text_columns,
             manifest.indicator,
-            scoring_separator(self._recipe(), manifest.several_labels),
+            ReadOptions(familiar=manifest.columns),
         ).documents
         rows = [row for row in with_weights_and_groups(rows, sample_weight, None) if row.is_labelled]
         right: list[bool] = []
@@ -233,6 +231,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
             )
             right += hits
             weights += [prediction.document.weight] * len(hits)
+        if not right:
+            raise MedclsError("No text has a label to be scored against.")
         return float(np.average(right, weights=weights))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

@@ -131,6 +131,15 @@ def test_rows_without_a_label_or_a_text_do_not_stop_fit(queries):
     assert model.classes_.tolist() == sorted(set(labels))
 
 
+def test_unknown_patients_are_no_group_and_blank_labels_cannot_be_scored(queries):
+    model = Classifier(head="tfidf").fit(*queries, groups=[np.nan, "unknown"] * 60)
+    assert model.model_.is_calibrated and model.score(*queries) > 0.9
+    with pytest.raises(MedclsError, match="No text has a label"):
+        model.score(["头痛"], [None])
+    with pytest.raises(MedclsError, match="dev has lists"):
+        model.fit(*queries, dev=(["头痛"], [queries[1][:2]]))
+
+
 def test_english_text_gets_an_english_template(checkpoint):
     model = Classifier(checkpoint("bert"), epochs=1).fit(["chest pain", "a rash"], ["heart", "skin"])
     assert model.model_.manifest.prompt.template.isascii()

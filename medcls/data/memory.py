@@ -12,18 +12,21 @@ from medcls.data.abstracts import split_abstract
 from medcls.data.document import Document, join_fields
 from medcls.data.fields import fit_fields
 from medcls.data.label_cells import LabelCells
-from medcls.data.options import ReadOptions
+from medcls.data.options import DEFAULTS, LISTS, NONE, ReadOptions
 from medcls.data.records import clean_text
 from medcls.data.streams import MAX_RECORD, too_long
 from medcls.errors import MedclsError
 
 log = logging.getLogger(__name__)
 
+FLAGS = dict.fromkeys(("1", "yes", "y", "true", "是"), 1) | dict.fromkeys(("0", "no", "n", "false", "否"), 0)
+
 
 class Labelled(NamedTuple):
     documents: list[Document]  # one for each text given, labelled or not
     values: dict[str, Any]  # the caller's own value for each label's name
     indicator: list[Any] | None  # the labels of its columns, if they came as a matrix of 0 and 1
+    separator: str | list[str]  # as `ReadOptions.familiar` has it
 
 
 def to_documents(
@@ -41,11 +44,15 @@ def to_documents(
         origin, title = f"texts[{index}]", clean_text(titles[index] or "") if titles else ""
         headings: tuple[str, ...] = ()
         fields = {}
-        if _is_missing(text):
+        if is_missing(text):
             segments: tuple[str, ...] = ()
         elif abstracts and _is_list(text):
             segments = tuple(_string(item, f"{origin}[{number}]") for number, item in enumerate(text))
-        elif not abstracts and (isinstance(text, Mapping) or _is_list(text)):
+        elif abstracts and isinstance(text, Mapping):
+            raise MedclsError(
+                f"{origin} has several columns. Give the abstracts as one column: table['name']."
+            )
+        elif isinstance(text, Mapping) or _is_list(text):
             segments = join_fields(fields := _fields(text, origin))
             if columns is not None and not columns and not (isinstance(text, Mapping) and len(text) == 1):
                 raise MedclsError(
@@ -67,22 +74,29 @@ def labelled_documents(
     abstracts: bool | None = None,
     columns: Sequence[str] | None = None,
     names: Sequence[Any] = (),
-    separator: str | None = None,
+    options: ReadOptions = DEFAULTS,
 ) -> Labelled:
     """A list of labels is one a sentence where the text is a list too, and otherwise all the text's.
 
-    `names` are for the columns of a matrix that has none. `separator` is as `data.label_separator`.
+    `names` are for the columns of a matrix that has none. `options` say how to split joined labels.
     """
     names, is_table = list(getattr(labels, "columns", names)), getattr(texts, "ndim", 1) > 1
+    in_table = getattr(labels, "ndim", 1) > 1 and not abstracts
     texts, labels = list(_rows(texts, "texts")), list(_rows(labels, "labels"))
     if len(texts) != len(labels) or not texts:
         raise MedclsError(
             f"There are {len(texts)} texts and {len(labels)} labels; each text needs one label."
         )
     labels = [list(row.values()) if names and isinstance(row, Mapping) else row for row in labels]
-    labels = [None if _is_list(row) and len(row) and all(map(_is_missing, row)) else row for row in labels]
-    if all(isinstance(label, str) or _is_missing(label) for label in labels) and not abstracts:
-        labels = _split_cells(labels, separator)
+    labels = [None if _is_list(row) and len(row) and all(map(is_missing, row)) else row for row in labels]
+    if in_table:
+        labels = [
+            [FLAGS.get(str(cell).strip().casefold(), cell) for cell in row] if _is_list(row) else row
+            for row in labels
+        ]
+    separator: str | list[str] = NONE
+    if not (abstracts or any(_is_list(label) or isinstance(label, set | frozenset) for label in labels)):
+        labels, separator = _split_cells(labels, options)
     listed = [at for at, label in enumerate(labels) if _is_list(label) or isinstance(label, set | frozenset)]
     is_matrix = bool(listed) and _is_indicator([labels[at] for at in listed])
     if (
@@ -96,20 +110,20 @@ def labelled_documents(
         )
     indicator = None
     if is_matrix and not abstracts:
-        if partly := [at for at in listed if any(map(_is_missing, labels[at]))]:
+        if partly := [at for at in listed if any(map(is_missing, labels[at]))]:
             raise MedclsError(
                 f"labels[{partly[0]}] is partly blank. Fill it with 0 and 1, or leave it all blank."
             )
         indicator = names or list(range(len(labels[listed[0]])))
         labels = [list(compress(indicator, row)) if _is_list(row) else row for row in labels]
 
-    documents = list(to_documents(texts, abstracts, columns))
+    documents = list(to_documents(texts, bool(abstracts), columns))
     values: dict[str, Any] = {}
     if columns is None:  # every text is to have the columns of the first
         columns = next((list(document.fields) for document in documents if document.fields), [])
         documents = [fit_fields(document, columns) for document in documents]
     for index, (document, label) in enumerate(zip(documents, labels, strict=True)):
-        if _is_missing(label) or not document.segments:
+        if is_missing(label) or not document.segments:
             continue
         given = list(label) if _is_list(label) or isinstance(label, set | frozenset) else [label]
         if abstracts and len(given) != len(document.segments):
@@ -117,14 +131,16 @@ def labelled_documents(
                 f"{document.origin} has {len(document.segments)} sentences and {len(given)} labels. "
                 "Give an abstract as a list of sentences with a label for each."
             )
-        own = tuple(None if _is_missing(value) else label_name(value) for value in given)
+        own = tuple(None if is_missing(value) else label_name(value) for value in given)
         values |= {name: _plain(value) for name, value in zip(own, given, strict=True) if name}
         several = bool(listed) and not abstracts
         own = tuple(sorted(set(filter(None, own)))) if several else own
         documents[index] = replace(document, labels=own, several_labels=several)
     if empty := sum(not document.segments for document in documents):
         log.warning("%d of the texts are empty, and are left out.", empty)
-    return Labelled(documents, values, indicator)
+    return Labelled(
+        documents, values, indicator, LISTS if listed and not abstracts and separator == NONE else separator
+    )
 
 
 def label_name(label: Any) -> str:
@@ -132,21 +148,22 @@ def label_name(label: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
-def _split_cells(labels: list[Any], separator: str | None) -> list[Any]:
+def _split_cells(labels: list[Any], options: ReadOptions) -> tuple[list[Any], str | list[str]]:
     """`heart;lung` is two labels, by the same evidence as in a file."""
-    given = {f"labels[{at}]": label for at, label in enumerate(labels) if not _is_missing(label)}
-    cells = LabelCells(given.items(), "labels", ReadOptions(label_separator=separator))
+    texts = ["" if is_missing(label) else label_name(label) for label in labels]
+    cells = LabelCells(((f"labels[{at}]", text) for at, text in enumerate(texts)), "labels", options)
     if not cells.several:
-        return labels
-    found = [cells(label, "") if f"labels[{at}]" in given else ((), False) for at, label in enumerate(labels)]
-    return [list(own) if is_labelled else None for own, is_labelled in found]
+        return labels, NONE
+    return [
+        list(own) if is_labelled else None for own, is_labelled in (cells(text, "") for text in texts)
+    ], cells.separator
 
 
 def _is_indicator(rows: Sequence[Any]) -> bool:
     """scikit-learn's form for several labels. As lists of the labels 0 and 1, every row would be [0, 1]."""
     if not all(_is_list(row) and len(row) == len(rows[0]) > 1 for row in rows):
         return False
-    cells = (_plain(cell) for row in rows for cell in row if not _is_missing(cell))
+    cells = (_plain(cell) for row in rows for cell in row if not is_missing(cell))
     return all(isinstance(value, int | float) and value in (0, 1) for value in cells)
 
 
@@ -157,7 +174,7 @@ def _fields(text: Any, origin: str) -> dict[str, str]:
         else ((f"text{at}", item) for at, item in enumerate(text, 1))
     )
     return {
-        str(name): "" if _is_missing(item) else _string(item, f"{origin}[{name!r}]") for name, item in named
+        str(name): "" if is_missing(item) else _string(item, f"{origin}[{name!r}]") for name, item in named
     }
 
 
@@ -194,7 +211,7 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     if isinstance(value, str):
         return not clean_text(value)
     if isinstance(value, float | np.floating):

@@ -114,7 +114,7 @@ def _describe(model: Model, plan: Plan) -> None:
     """Record how the model was made, and what it has seen and can read."""
     train, manifest = plan.splits.train, model.manifest
     manifest.recipe, manifest.columns = plan.recipe.portable(), dict(plan.splits.columns)
-    texts = (text for document in (*train, *plan.splits.unlabelled) for text in document.segments)
+    texts = [text for document in train for text in document.segments]
     manifest.scripts = known_scripts(texts, plan.backbone.tokenizer.get_vocab() if plan.backbone else ())
     model.seen = Seen.of_texts(train)
     for teacher in plan.recipe.teacher:

@@ -24,8 +24,9 @@ class PromptSpec(BaseModel):
     special: dict[str, int]  # the ids of "cls", "sep" and "slot"
     long_texts: LongTexts = "cut-context"
     columns: list[str] = []  # the text columns, if there are several
-    second_segment: int = 0  # see `Prompter` for these two
+    second_segment: int = 0  # see `Prompter` for these three
     compares: bool = False
+    usual_windows: int = 1
 
     def prompter(self, tokenizer: Tokenizer) -> Prompter:
         template = Template.parse(self.template, needs_slot=False, columns=self.columns)
@@ -37,6 +38,7 @@ class PromptSpec(BaseModel):
             self.long_texts,
             self.second_segment,
             self.compares,
+            self.usual_windows,
         )
 
 

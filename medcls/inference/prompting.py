@@ -57,7 +57,7 @@ def score_prompts(
             ]
             scores[rows] = np.concatenate(list(each(backend, batches)))
     if not prompts.prompter.template.joint:
-        return pool_windows(scores, prompts.window_starts[:-1])
+        return pool_windows(scores, prompts.window_starts[:-1], prompts.prompter.usual_windows)
     totals = np.zeros((len(prompts.owner), label_count), np.float32)
     np.add.at(totals, segments, scores)  # a sentence that lies in two windows gets the mean of its scores
     return totals / np.bincount(segments)[:, None].astype(np.float32)

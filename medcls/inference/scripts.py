@@ -11,17 +11,18 @@ import numpy as np
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W\d_\u3400-\u9fff]{2,}")  # a lone α is a symbol
 FEWEST_TOKENS = 1000  # English BERT has some 500 for Chinese, and cannot read it
 LEAST_KNOWN = 1 / 3  # of a text's words
+FEWEST_TEXTS, LEAST_SHARE = 3, 0.01  # of the training texts
 LOOKED_AT = 2000  # characters of a text
 
 
-def known_scripts(texts: Iterable[str], vocabulary: Iterable[str] = ()) -> list[str]:
-    """Those in which a training text is written, and those for which the backbone has many tokens."""
+def known_scripts(texts: Sequence[str], vocabulary: Iterable[str] = ()) -> list[str]:
+    """Those in which more than a stray training text is written, and those that the backbone spells well."""
+    sample, written = texts[:: max(1, len(texts) // 5000)], Counter[str]()
+    for counts in map(Counter, map(_scripts, sample)):
+        written.update(script for script, count in counts.items() if count >= LEAST_KNOWN * counts.total())
+    enough = min(max(FEWEST_TEXTS, LEAST_SHARE * len(sample)), LEAST_KNOWN * len(sample))
     known = {script for script, count in _token_counts(vocabulary).items() if count >= FEWEST_TOKENS}
-    for text in texts:
-        if not (text.isascii() and "LATIN" in known):
-            counts = Counter(_scripts(text))
-            known |= {script for script, count in counts.items() if count >= LEAST_KNOWN * counts.total()}
-    return sorted(known)
+    return sorted(known | {script for script, count in written.items() if count >= enough})
 
 
 def spelt_scripts(vocabulary: Iterable[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Fills a template with tokenised documents. Sequences are built on demand, since contexts repeat text."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
@@ -19,6 +20,8 @@ from medcls.prompts.verbalizer import spell
 from medcls.prompts.windows import sentence_windows, share_room, text_windows
 
 LONGEST_TOKEN = 100  # characters; a longer word is one [UNK], so a text that is cut needs no more than this
+SHORT_COLUMN = 200  # characters
+NEW_LINE = re.compile(r"\n(?![^\S\n]*[a-z])")  # in notes it ends a sentence, unless the text was only wrapped
 # With "sentences", each is a window. Format versions 1 and 2 "cut-context":
 # even the title goes before any of the text does.
 LongTexts = Literal["windows", "sentences", "cut", "cut-context"]
@@ -36,12 +39,14 @@ class Prompter:
         long_texts: LongTexts = "cut",
         second_segment: int = 0,
         compares: bool = False,
+        usual_windows: int = 1,
     ) -> None:
         """`special` holds the ids of "cls", "sep" and "slot". From the second text column on,
         `second_segment` is added to each position, which tells the encoder a token's segment type.
         With `compares`, each sequence records where its two columns lie."""
         self.template, self.tokenizer, self.max_length = template, tokenizer, max_length
         self.long_texts, self.second_segment, self.compares = long_texts, second_segment, compares
+        self.usual_windows = usual_windows  # see `pool_windows`
         self.reads_whole = long_texts in ("windows", "sentences")
         self.cls, self.sep, slot = (np.array([special[name]], np.int32) for name in ("cls", "sep", "slot"))
         # The tokens of every part but the text fields. A space belongs to the word after it.
@@ -214,12 +219,13 @@ class Prompts:
 
 
 def _by_sentence(document: Document) -> list[Document]:
-    """A document for each sentence of the longest column, with the other columns whole."""
+    """A document for each sentence of each long column, with the short columns whole."""
     fields = document.fields or {"": document.segments[0]}
-    longest = max(fields, key=lambda name: len(fields[name]))
+    longest = max(map(len, fields.values()))
+    short = {name: text if len(text) < min(SHORT_COLUMN, longest) else "" for name, text in fields.items()}
     return [
-        replace(
-            document, segments=(sentence,), fields={**fields, longest: sentence} if document.fields else {}
-        )
-        for sentence in split_sentences(fields[longest]) or [fields[longest]]
+        replace(document, segments=(sentence,), fields={**short, name: sentence} if document.fields else {})
+        for name, text in fields.items()
+        if text and not short[name]
+        for sentence in split_sentences(NEW_LINE.sub("\n\n", text)) or [text]
     ]

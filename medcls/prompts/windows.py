@@ -65,7 +65,12 @@ def text_windows(lengths: Sequence[int], room: int) -> TextWindows:
     return TextWindows(count, lengths, sizes)
 
 
-def pool_windows(scores: np.ndarray, starts: np.ndarray | list[int]) -> np.ndarray:
-    """[texts, labels] from [windows, labels]. A soft maximum: evidence in one window decides, and a window
-    with nothing to say can score every label low."""
-    return np.logaddexp.reduceat(scores, starts)
+def pool_windows(scores: np.ndarray, starts: np.ndarray | list[int], usual: float = np.inf) -> np.ndarray:
+    """[texts, labels] from [windows, labels], by a soft maximum: evidence in one window decides.
+
+    A soft maximum grows with the number of windows, which training allows for only up to the `usual` number.
+    Beyond that the growth is taken off, though never below the best window's own score.
+    """
+    excess = np.maximum(np.diff(starts, append=len(scores)) / usual, 1).astype(scores.dtype)
+    pooled = np.logaddexp.reduceat(scores, starts) - np.log(excess)[:, None]
+    return np.maximum(pooled, np.maximum.reduceat(scores, starts))

@@ -97,6 +97,9 @@ def prompt_task(plan: Plan, examples: TrainingSet, ops: Ops) -> PromptTask:
         sentences = Prompts(by_sentence.prompter(backbone.tokenizer), examples.documents)
         if (promise := start_from_evidence(sample._replace(prompts=sentences))) is not None:
             manifest.prompt, network.prompter, prompts = by_sentence, sentences.prompter, sentences
+    assert manifest.prompt
+    usual = int(np.quantile(np.diff(prompts.window_starts), 0.95, method="higher"))
+    manifest.prompt.usual_windows = network.prompter.usual_windows = usual
     if promise is None and not plan.target.exclusive:
         start_from_regression(sample)
     elif promise is None and wordless.any():

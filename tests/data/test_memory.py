@@ -20,7 +20,7 @@ CONTAINERS = {
 
 @pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)
 def test_any_column_keeps_its_order_and_its_labels(container):
-    documents, values = labelled_documents(container(["头痛", "咳嗽"]), container([2, 1]))
+    documents, values, *_ = labelled_documents(container(["头痛", "咳嗽"]), container([2, 1]))
     assert [(*d.segments, *d.labels) for d in documents] == [("头痛", "2"), ("咳嗽", "1")]
     assert values == {"2": 2, "1": 1}
 
@@ -29,8 +29,10 @@ def test_any_column_keeps_its_order_and_its_labels(container):
 def test_a_gap_keeps_its_place_and_is_no_label(gap):
     column = pd.Series([gap, "头痛"], dtype=object)
     assert [document.segments for document in to_documents(column, False)] == [(), ("头痛",)]
-    with pytest.raises(MedclsError, match=r"texts\[0\] or its label is empty"):
-        labelled_documents(["咳嗽", "头痛"], column)
+    assert [document.is_labelled for document in labelled_documents(["咳嗽", "头痛"], column).documents] == [
+        False,
+        True,
+    ]
 
 
 def test_abstracts_may_come_from_a_grouped_table():
@@ -38,7 +40,7 @@ def test_abstracts_may_come_from_a_grouped_table():
         {"id": [1, 1, 2], "text": ["A.", "B\ud83e.", "C."], "label": list("xyx")}, dtype=object
     )
     groups = [group for _, group in table.groupby("id")]
-    documents, _ = labelled_documents((g["text"] for g in groups), (g["label"] for g in groups))
+    documents, *_ = labelled_documents((g["text"] for g in groups), (g["label"] for g in groups))
     assert [(d.segments, d.labels) for d in documents] == [(("A.", "B?."), ("x", "y")), (("C.",), ("x",))]
 
 

@@ -91,6 +91,11 @@ def test_an_unknown_script_gets_no_label(english, head):
     assert np.isnan(np.vstack(english[head].predict_proba(["头痛"]))).all()
 
 
+def test_a_stray_row_teaches_no_script():
+    model = Classifier(head="tfidf").fit(["pain", "fever"] * 12 + ["无"], ["heart", "skin"] * 12 + ["skin"])
+    assert model.predict(["皮肤瘙痒怎么办"]).tolist() == [None]
+
+
 def test_an_older_model_knows_the_scripts_of_its_vocabulary(checkpoint, tmp_path):
     Classifier(checkpoint("bert"), epochs=1).fit(["pain", "fever"], ["heart", "skin"]).save(
         tmp_path / "model"

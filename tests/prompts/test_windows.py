@@ -1,6 +1,7 @@
 """Long texts, and texts of several columns."""
 
 import random
+import re
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,10 @@ from medcls.data import Document
 from medcls.data.document import join_fields
 from medcls.export import export_model
 from medcls.models.backbones import load_backbone
+from medcls.prompts import encoding
 from medcls.prompts.encoding import Prompter, Prompts
 from medcls.prompts.template import Template
-from medcls.prompts.windows import OVERLAP, text_windows
+from medcls.prompts.windows import OVERLAP, pool_windows, text_windows
 from medcls.training import head_start, prompt_setup, prompt_task
 from medcls.training.evidence import find_evidence
 
@@ -114,6 +116,25 @@ def test_evidence_in_one_window_decides(checkpoint, monkeypatch, freeze):
     model.set_params(settings=UNCALIBRATED, train__freeze=freeze).fit(*notes(150, 24, 0))
     assert model.score(*notes(60, 96, 1)) > 0.9
     assert "note" not in model.label(notes(1, 120, 1)[0])[0]
+
+
+def test_length_alone_raises_no_score_and_dilutes_no_evidence():
+    quiet, loud = np.full((400, 1), -2.0), np.append(np.full(399, -9.0), 3)[:, None]
+    assert pool_windows(quiet, [0, 4], usual=4).ravel() == pytest.approx([np.log(4) - 2] * 2)
+    assert pool_windows(loud, [0], usual=4).item() == 3
+
+
+def test_each_long_column_is_split_in_turn_and_a_line_ends_a_sentence(spelt, monkeypatch):
+    monkeypatch.setattr(encoding, "SHORT_COLUMN", 3)
+    sequences, _ = spelt(
+        "{text}{label}", row(title="题", history="一。二", exam="三\n四"), long_texts="sentences"
+    )
+    assert [re.sub(r"\[\w+\]|\|", "", sequence) for sequence in sequences] == [
+        "题一。",
+        "题二",
+        "题三",
+        "题四",
+    ]
 
 
 def test_the_telling_sentence_is_found_among_many():

@@ -128,6 +128,17 @@ def test_fit_splits_joined_labels_as_a_run_does(symptoms):
     assert len(model.set_params(data__label_separator="none").fit(symptoms[0], joined).classes_) == 8
 
 
+def test_labels_as_a_spreadsheet_gives_them(symptoms):
+    texts, labels = symptoms
+    flags = pd.DataFrame([{name: "yes" if name in own else "No" for name in CUES} for own in labels])
+    assert Classifier(head="tfidf").fit(texts, flags).classes_.tolist() == list(CUES)
+    model = Classifier(head="tfidf").fit(
+        ["心", "心肺", "肺", "肺疹", "疹", "疹心"], [1, "1;2", 2, "2;3", 3, "3;1"]
+    )
+    assert model.classes_.tolist() == ["1", "2", "3"]
+    assert model.score(["肺疹"], ["3;2"]) == model.score(["肺疹"], [["2", "3"]])
+
+
 def test_a_run_reports_and_predicts_every_label(run, cli, tmp_path):
     metrics = json.loads((run / "metrics.json").read_bytes())
     assert metrics["micro_f1"] > 0.9 and metrics["baseline"]["macro_f1"] > 0.9
