@@ -6,9 +6,10 @@ search starts from kinds of sentence, and asks which kind tells the labels apart
 
 import numpy as np
 
-KINDS, ROUNDS = 64, 3
+KINDS, ROUNDS = 128, 4
 PENALTY = 3.0  # of the ridge regressions, for features of length 1
-LEAST_GAIN, CHANCE_GAIN = 0.05, 6  # in explained variance; the second is divided by the number of texts
+LEAST_GAIN = 0.03  # in explained variance
+SHUFFLES = 20
 GATE_MARGIN = 12  # how far a telling sentence starts above an average one, in log odds
 APART = 4  # turns a regression on 0 and 1 into log odds
 
@@ -25,6 +26,9 @@ def find_evidence(features: np.ndarray, starts: np.ndarray, has: np.ndarray) -> 
     spread = np.linalg.norm(features - centre, axis=1).mean() + 1e-6
     x, owner = (features - centre) / spread, np.repeat(np.arange(len(has)), counts)
 
+    # Against these, what is particular to a sentence counts for more than what most sentences vary in.
+    whitened = x @ np.linalg.inv(x.T @ x / len(x) + np.eye(x.shape[1]) / x.shape[1]).astype(x.dtype)
+
     def best(scores: np.ndarray) -> np.ndarray:
         """[texts]: each one's sentence of the highest score."""
         return np.lexsort((-scores, owner))[starts[:-1]]
@@ -33,17 +37,22 @@ def find_evidence(features: np.ndarray, starts: np.ndarray, has: np.ndarray) -> 
     kinds = []
     for kind in MiniBatchKMeans(min(KINDS, len(x)), n_init=1, random_state=0).fit(x).cluster_centers_:
         for _ in range(ROUNDS):
-            kind = x[picked := best(x @ kind)].mean(0)
+            kind = x[picked := best(whitened @ kind)].mean(0)
         kinds.append(picked)
-    explained = np.array([_explained(x[picked], has) for picked in kinds])  # [kinds, labels]
+    # With shuffled labels beside the real ones, to see how good the best of so many kinds is by chance.
+    draw = np.random.default_rng(0)
+    trials = np.hstack([has, *(draw.permutation(has) for _ in range(SHUFFLES))])
+    found = np.array([_explained(x[picked], trials) for picked in kinds]).reshape(
+        len(kinds), -1, has.shape[1]
+    )
+    explained, chance = found[:, 0], found[:, 1:].mean(2).max()  # the first is [kinds, labels]
     means = np.add.reduceat(x, starts[:-1]) / counts[:, None]
     whole = _explained(means / (np.linalg.norm(means, axis=1).mean() + 1e-6), has).mean()
-    if explained.mean(1).max() - max(whole, 0) < max(LEAST_GAIN, CHANCE_GAIN / len(has)):
+    if explained.mean(1).max() < max(whole, chance) + LEAST_GAIN:
         return None
 
     # Each label starts from its own best kind, with a say for what suits all of them.
     own = np.array(kinds)[(explained + 2 * explained.mean(1, keepdims=True)).argmax(0)].T  # [texts, labels]
-    whitened = x @ np.linalg.inv(x.T @ x / len(x) + np.eye(x.shape[1]) / x.shape[1])
     for _ in range(ROUNDS):
         for label, texts in enumerate(has.T):
             # Like the label's telling sentences, and like all of them. A text has no say in its own.
