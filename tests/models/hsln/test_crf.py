@@ -2,10 +2,11 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
-from medcls.inference.decoding import chain_scores, log_softmax
 
 from medcls.compute import paddle
 from medcls.models.hsln.crf import Chains, Crf
+from medcls.targets.chain import chain_scores
+from medcls.targets.one_label import log_softmax
 
 NOISE = np.random.default_rng(0)
 VALUES = {"first": NOISE.normal(size=3), "between": NOISE.normal(size=(3, 3)), "last": NOISE.normal(size=3)}
