@@ -105,7 +105,7 @@ def test_patients_and_copies_link_transitively():
     grouped = with_groups(documents)
     names = [document.group for document in grouped]
     assert [names.index(name) for name in names] == [0, 0, 0, 0, 4, 4, 6, 7]
-    assert [replace(new, group=old.group) for new, old in zip(grouped, documents, strict=True)] == documents
+    assert [replace(new, group=new.patient, given_group=None) for new in grouped] == documents
 
 
 def test_a_chain_stops_at_a_tenth_of_the_rows_with_the_closest_pairs_joined():

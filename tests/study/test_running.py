@@ -81,7 +81,7 @@ def test_one_model_is_scored_on_several_test_sets(write_study, trained, table, t
     tests = {}
     for count in (6, 9):
         (tmp_path / f"{count}.csv").write_bytes(b"".join(table.read_bytes().splitlines(True)[: count + 1]))
-        tests[f"first {count}"] = {"data.test": str(tmp_path / f"{count}.csv")}
+        tests[f"first {count}"] = {"data.test": str(tmp_path / f"{count}.csv"), "data.keep_seen": True}
     path = write_study(axes={"seed": [1]}, tests=tests)
     run_study(load_study(path, {"test": "first 6"}), keep_models=True)
     assert [result.metrics["count"] for result in run_study(load_study(path)).results] == [6, 9]
