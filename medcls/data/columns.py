@@ -17,8 +17,11 @@ PMID = ("pmid", "pubmedid", "medlinepmid")
 ID = ("id", "abstractid", "recordid", "编号", "序号", *PMID, "(internal)id")
 TITLE = ("title", "articletitle", "ti", "标题", "题名", "篇名", "title题名")
 DOI = ("doi", "doidoi")
+AUTHORS = ("authors", "author", "authornames", "au", "作者", "author作者")
+YEAR = ("year", "publicationyear", "publishedyear", "py", "年", "年份", "year年", "pubtime发表时间")
 
 WORD = re.compile(r"[\u3400-\u9fff]|(?<![a-z\d])[^\W\d_\u3400-\u9fff]{2,}(?![a-z\d])", re.IGNORECASE)
+YEAR_IN_DATE = re.compile(r"(?<!\d)(?:1[6-9]|20)\d\d")
 UNNAMED = re.compile(r"column \d+")  # what stands in for a name that the header does not give
 FEW_ROWS = 20  # in a file this short, labels need not repeat
 PROSE_WORDS = 5  # a column of distinct values this long could be the text, however long another is

@@ -93,7 +93,7 @@ def _job_key(sources: Sequence[Path], ledger: Ledger) -> str:
 def _write_each(stream: Stream, outputs: dict[Path, Path], ledger: Ledger) -> None:
     for source, predictions in stream.files(list(outputs)):
         try:
-            _write(predictions, ledger.draft(outputs[source]))
+            _write(predictions, ledger.draft(outputs[source]), [source])
         except DiskFull:  # it would fail the other files too
             raise
         except MedclsError as error:
@@ -107,7 +107,7 @@ def _write_joined(stream: Stream, sources: list[Path], out: Path, ledger: Ledger
     """`out` holds whole files only, so it is written again, from the journals, if one broke midway."""
     sound = sources
     while True:
-        _write(_joined(stream, sound), ledger.draft(out))
+        _write(_joined(stream, sound), ledger.draft(out), sound)
         cut_short = [
             source for source in sound if source in stream.broken and stream.tallies[source]["records"]
         ]
@@ -127,11 +127,11 @@ def _joined(stream: Stream, sources: Sequence[Path]) -> Iterator[Prediction]:
         yield from predictions
 
 
-def _write(predictions: Iterable[Prediction], path: Path) -> None:
+def _write(predictions: Iterable[Prediction], path: Path, sources: Sequence[Path]) -> None:
     if path.suffix.lower() in PAGES:
         from medcls.report.prediction_page import write_prediction_page
 
-        write_prediction_page(predictions, path)
+        write_prediction_page(predictions, path, sources)
     else:
         write_predictions(predictions, path)
 

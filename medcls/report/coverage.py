@@ -1,28 +1,54 @@
 """Accuracy against coverage: what a threshold on the score keeps, and how much of that is right."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import style
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
+from scipy.stats import binomtest
 
 from medcls.metrics import Coverage, coverage
 from medcls.report.curve import BLUE, COLUMNS, GREY, ORANGE, STYLE, as_svg
 
 THRESHOLDS = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+WANTED_ACCURACIES = (0.9, 0.95)
+FEWEST_KEPT = 20  # fewer texts cannot tell 95% from 100%
+STEPS = np.arange(10_001) / 10_000  # a threshold is one of these, so that it is exactly the one printed
 LABEL_WIDTH = 0.06  # of the axis; closer points share the plot's room for one label
 
 
+class Reached(NamedTuple):
+    threshold: float
+    kept: int
+    share: float
+    accuracy: float
+    interval: tuple[float, float]
+
+
 def coverage_section(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
-    """The plot, and a row of (threshold, count, share, accuracy) for each threshold that keeps anything."""
+    """The plot; the threshold for each wanted accuracy; and a row of (threshold, count, share, accuracy)
+    for each round threshold that keeps anything."""
     curve = coverage(truth, probabilities)
     rows = []
     for threshold in THRESHOLDS:
         if levels := np.count_nonzero(curve.threshold >= threshold):
             share = curve.share[levels - 1]
             rows.append((threshold, round(share * len(truth)), share, curve.accuracy[levels - 1]))
-    return {"rows": rows, "plot": _plot(curve, rows)}
+    reached = {wanted: lowest_threshold(curve, len(truth), wanted) for wanted in WANTED_ACCURACIES}
+    return {"rows": rows, "reached": reached, "fewest": FEWEST_KEPT, "plot": _plot(curve, rows)}
+
+
+def lowest_threshold(curve: Coverage, total: int, wanted: float) -> Reached | None:
+    """The threshold that keeps the most of the `total` texts at the `wanted` accuracy, if any does."""
+    levels = np.searchsorted(-curve.threshold, -STEPS, side="right")  # how many scores reach each step
+    kept, accuracy = np.r_[0, curve.share * total].round()[levels], np.r_[0, curve.accuracy][levels]
+    if not (enough := (accuracy >= wanted) & (kept >= FEWEST_KEPT)).any():
+        return None
+    step = enough.argmax()
+    count = int(kept[step])
+    interval = binomtest(round(accuracy[step] * count), count).proportion_ci(method="wilson")
+    return Reached(STEPS[step], count, count / total, accuracy[step], interval)
 
 
 def _plot(curve: Coverage, rows: list[tuple[float, int, float, float]]) -> str:

@@ -1,11 +1,14 @@
 """Filling one of this package's templates into a file."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from medcls.files import atomic
+from medcls.files import atomic, writing
 
 _TEMPLATES = Environment(
     loader=PackageLoader("medcls.report", ""),
@@ -22,3 +25,14 @@ def write_page(template: str, path: Path, **values: Any) -> None:
     """Write the page piece by piece, so that an iterator among `values` is never held whole."""
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8") as file:
         file.writelines(_TEMPLATES.get_template(template).generate(values))
+
+
+@contextmanager
+def filled_ahead(template: str, path: Path, **values: Any) -> Iterator[Iterable[str]]:
+    """The lines of a part of the page at `path`. They wait beside it, as the temporary folder may be RAM."""
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryFile("w+", encoding="utf-8", dir=path.parent) as file:
+            file.writelines(_TEMPLATES.get_template(template).generate(values))
+            file.seek(0)
+            yield file

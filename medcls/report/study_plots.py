@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +10,20 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from medcls.report.curve import BLUE, ORANGE, STYLE, as_svg, thin
+from medcls.report.legend import distinct_colours
 
-COLOURS = (ORANGE, BLUE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2530", "#8c6d31", "#7b3294", "#999")
+COLOURS = (
+    ORANGE,
+    BLUE,
+    "#009e73",
+    "#cc79a7",
+    "#e69f00",
+    "#56b4e9",
+    "#1c2530",
+    "#8c6d31",
+    "#7b3294",
+    "#999999",
+)
 COLUMNS = 300  # about one a pixel
 
 
@@ -32,7 +43,7 @@ class Point(NamedTuple):
 
 def loss_curves(caption: str, lines: Mapping[str, Sequence[float]]) -> Plot:
     """Each line's loss three times: at every step, smoothed, and smoothed on a log scale."""
-    legend = dict(zip(lines, cycle(COLOURS)))
+    legend = dict(zip(lines, distinct_colours(COLOURS), strict=False))
     with style.context(["default", STYLE]):
         figure = Figure(figsize=(11, 2.7), layout="constrained")
         raw, smooth, log = panels = figure.subplots(1, 3)
@@ -62,7 +73,7 @@ class _PlainLog(LogFormatter):
 def size_curves(
     caption: str, lines: Mapping[str, Sequence[Point]], x_title: str, y_title: str, *, percent: bool
 ) -> Plot:
-    legend = dict(zip(lines, cycle(COLOURS)))
+    legend = dict(zip(lines, distinct_colours(COLOURS), strict=False))
     with style.context(["default", STYLE]):
         figure = Figure(figsize=(5.4, 3.4), layout="constrained")
         panel = figure.subplots()

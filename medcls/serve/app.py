@@ -75,7 +75,7 @@ def create_app(batcher: Batcher, name: str, limits: Limits) -> ASGIApp:
             limits=limits,
         )
 
-    add_page(app, name, manifest)
+    add_page(app, name, manifest, limits)
     return _with_shortcut(app, predict)
 
 

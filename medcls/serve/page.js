@@ -1,9 +1,13 @@
-const [form, result, problem] = ["form", "#result", "#problem"].map((s) => document.querySelector(s));
+const find = (selector) => document.querySelector(selector);
+const [form, button, status, clock, result, problem] = ["form", "button", "#status", "#clock", "#result", "#problem"].map(find);
+const settings = JSON.parse(form.dataset.settings);
 const boxes = [...form.querySelectorAll("textarea")]; // one for each text column
 const colours = new Map(
   [...document.querySelectorAll(".legend .label")].map((chip) => [chip.textContent, chip.style.getPropertyValue("--colour")]),
 );
-let latest = 0; // an answer that a later question has overtaken is dropped
+const hint = status.textContent;
+let working = false;
+let asked = ""; // the question that the answer or the problem on show belongs to
 
 // `append` makes text nodes of strings, so nothing that is pasted becomes markup.
 function element(tag, className, ...children) {
@@ -22,7 +26,7 @@ function ranked({ probabilities, scores }) {
 }
 
 function remarks({ note }) {
-  return note ? [" ", element("mark", "", form.dataset[note])] : [];
+  return note ? [" ", element("mark", "", settings.remarks[note])] : [];
 }
 
 function showQuery(query) {
@@ -48,38 +52,60 @@ function showAbstract({ sentences }) {
   });
 }
 
-async function ask() {
+function question() {
   const text = boxes.length > 1 ? Object.fromEntries(boxes.map((box) => [box.name, box.value])) : boxes[0].value;
-  let response, answer;
+  return JSON.stringify({ texts: [text], probabilities: true });
+}
+
+function refused(code) {
+  return { message: settings.refusals[code] ?? `The server could not label this text (error ${code}). Reload the page and try again.` };
+}
+
+async function ask(body) {
+  // A server that refuses a body halfway through may seem, to a browser, not to have answered.
+  if (new Blob([body]).size > settings.bodyBytes) return refused(413);
+  let record;
   try {
-    response = await fetch("predict", {
-      method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ texts: [text], probabilities: true }),
-    });
-    answer = await response.json();
+    const response = await fetch("predict", { method: "POST", headers: { "Content-Type": "application/json" }, body });
+    if (!response.ok) return refused(response.status);
+    [record] = (await response.json()).predictions;
   } catch {
-    return { message: "The server did not answer. Is medcls serve still running?" };
+    return { message: "The server did not answer. Check that it is still running, then press Label again." };
   }
-  if (!response.ok) return { message: answer.detail };
-  const [record] = answer.predictions;
-  if (record.note === "unreadable") return { message: form.dataset.unreadable };
-  if (!record.text && !record.sentences?.length) return { message: "There is no text to label." };
+  if (record.note === "unreadable") return { message: "The model cannot read this language. Paste a text in the language that it was trained on." };
+  if (!record.text && !record.sentences?.length) return { message: "There is no text to label. Type or paste some first." };
   return { nodes: record.sentences ? showAbstract(record) : showQuery(record) };
+}
+
+function showState() {
+  const edited = question() !== asked;
+  for (const part of [result, problem]) part.classList.toggle("stale", edited);
+  result.setAttribute("aria-busy", working);
+  button.setAttribute("aria-disabled", working); // `disabled` would take the keyboard's focus away
+  const words = working ? "Labelling…" : edited && !result.hidden ? "The text has changed. Press Label again." : hint;
+  if (status.textContent !== words) status.textContent = words; // or a screen reader repeats it at each key
 }
 
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
-  const turn = ++latest;
-  result.setAttribute("aria-busy", true);
-  const { nodes = [], message = "" } = await ask();
-  if (turn !== latest) return;
-  result.replaceChildren(...nodes);
-  result.setAttribute("aria-busy", false);
-  problem.textContent = message;
-  result.hidden = !nodes.length;
-  problem.hidden = !message;
+  if (working) return; // the server cannot drop a text, so a second press would double the wait
+  [working, asked, problem.hidden] = [true, question(), true];
+  showState();
+  const start = Date.now();
+  const ticking = setInterval(() => (clock.textContent = `${Math.round((Date.now() - start) / 1000)} s`), 1000);
+  try {
+    const { nodes = [], message = "" } = await ask(asked);
+    result.replaceChildren(...nodes);
+    problem.textContent = message;
+    [result.hidden, problem.hidden] = [!nodes.length, !message];
+  } finally {
+    clearInterval(ticking);
+    [working, clock.textContent] = [false, ""];
+    showState();
+  }
 });
+
+form.addEventListener("input", showState);
 
 form.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();

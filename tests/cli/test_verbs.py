@@ -102,7 +102,8 @@ def test_abstracts_come_out_as_a_page(cli, abstract_run, tmp_path):
         == 0
     )
     first_words = (ROOT / "medcls/samples/abstracts_new.txt").read_text(encoding="utf-8")[:20]
-    assert first_words in (tmp_path / "a.html").read_text(encoding="utf-8")
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert first_words in page and "<h1>abstracts_new.txt</h1>" in page
 
 
 @pytest.mark.skipif(not EXPORTS.exists(), reason="needs the real export files")

@@ -1,9 +1,11 @@
 import weakref
+from pathlib import Path
 
 import pytest
 from lxml import html
 
 from medcls.data.document import Document, Prediction
+from medcls.data.sheet_rows import ColumnLook, Look, SheetRow
 from medcls.errors import MedclsError
 from medcls.report import write_prediction_page
 
@@ -15,8 +17,8 @@ def abstract(*labels, **fields):
 
 @pytest.fixture
 def write(tmp_path):
-    def write(*predictions):
-        write_prediction_page(iter(predictions), tmp_path / "page.html")
+    def write(*predictions, inputs=()):
+        write_prediction_page(iter(predictions), tmp_path / "page.html", inputs)
         return html.fromstring((tmp_path / "page.html").read_bytes())
 
     return write
@@ -66,10 +68,10 @@ def test_no_records(write):
     assert words(write().find_class("legend"))[0].startswith("0 records.")
 
 
-@pytest.mark.parametrize(("is_abstract", "places"), [(True, 7), (False, 4)])
+@pytest.mark.parametrize(("is_abstract", "places"), [(True, 8), (False, 4)])
 def test_markup_stays_text(write, is_abstract, places):
     markup = '"><script>alert(1)</script>'
-    fields = dict.fromkeys(["title", "pmid", "doi"], markup)
+    fields = dict.fromkeys(["title", "pmid", "doi"], markup) | {"columns": {"authors": markup}}
     document = Document(markup, (markup,), is_abstract=is_abstract, headings=(markup,), **fields)
     page = write(Prediction(document, (markup,), (1.0,)))
     assert not page.xpath("//script")
@@ -104,3 +106,62 @@ def test_a_failure_part_way_keeps_the_earlier_page(tmp_path):
     with pytest.raises(MedclsError):
         write_prediction_page(predictions(), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+def legend(page):
+    return words(page.xpath("//aside//*[@class='label']"))
+
+
+def test_roles_are_listed_in_reading_order_whatever_their_counts_and_places(write):
+    page = write(abstract("CONCLUSIONS", "RESULTS", "RESULTS", "METHODS", "BACKGROUND"))
+    assert legend(page) == ["BACKGROUND 1", "METHODS 1", "RESULTS 2", "CONCLUSIONS 1"]
+
+
+def test_other_roles_are_listed_by_where_they_stand(write):
+    page = write(abstract("结论"), abstract("目的", "方法", "方法", "结论"))
+    assert legend(page) == ["目的 1", "方法 2", "结论 2"]
+
+
+def test_each_role_has_a_box_for_its_sentences_and_their_headings(write):
+    roles = [f"kind {number}" for number in range(25)]
+    page = write(abstract(*roles, None, headings=("Aims",) * 2 + ("Rest",) * 24))
+    boxes = {box.tail.strip(): box.get("id") for box in page.xpath("//aside//input[@checked]")}
+    assert list(boxes) == roles
+    for role, name in boxes.items():
+        assert [part.findtext(".//b") for part in page.find_class(name) if part.tag == "p"] == [role]
+        assert f"#{name}:not(:checked)) + main .{name} {{ display: none" in page.body.findtext("style")
+    assert [set(heading.classes) for heading in page.iter("h3")] == [
+        {boxes["kind 0"], boxes["kind 1"]},
+        set(),  # it stays for the sentence that has no label
+    ]
+    assert page.find(".//aside").getnext().tag == "main"
+
+
+def test_no_height_is_guessed_so_that_back_returns_to_the_same_paper(write):
+    assert "content-visibility:" not in write(abstract("METHODS")).findtext(".//style")
+
+
+@pytest.mark.parametrize(
+    ("columns", "shown"),
+    [
+        ({"authors": "Doe, J; Roe, R", "year": "2019"}, ["Doe, J; Roe, R (2019)"]),
+        ({"Author Names": "Doe J., Roe R.A., Poe E., Li X."}, ["Doe J.; Roe R.A.; Poe E. et al."]),
+        ({"Authors": "Doe, J., Roe, R.A., Poe, E., Li, X."}, ["Doe, J.; Roe, R.A.; Poe, E. et al."]),
+        ({"Author": "Doe, Jane", "Publication Year": 2019.0}, ["Doe, Jane (2019)"]),
+        ({"Author-作者": "张三；李四;", "PubTime-发表时间": "2021-03-05"}, ["张三; 李四 (2021)"]),
+        ({"authors": ["Doe J", {"name": "Roe R"}], "year": None}, ["Doe J"]),
+        ({"authors": float("nan"), "year": "in press"}, []),
+        (
+            SheetRow({"authors": "Doe J", "year": 2019}, Look(columns={"authors": ColumnLook(None, True)})),
+            ["(2019)"],
+        ),
+    ],
+)
+def test_authors_and_year(write, columns, shown):
+    assert words(write(abstract("METHODS", columns=columns)).find_class("byline")) == shown
+
+
+def test_the_page_is_named_after_its_inputs_without_their_folders(write):
+    inputs = [Path("private", f"{name}.ris") for name in "abcde"]
+    assert write(inputs=inputs[:1]).findtext(".//title") == "a.ris · medcls"
+    assert write(inputs=inputs).findtext(".//h1") == "a.ris, b.ris, c.ris and 2 more"

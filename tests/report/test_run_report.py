@@ -132,3 +132,23 @@ def test_thresholds_say_what_is_kept_and_how_much_is_right(report):
     assert table["0.8"] == ["3", "75.0%", "0.667"]
     assert table["0.99"] == ["1", "25.0%", "1.000"]
     assert rows(report(probabilities=np.full((4, 2), 0.5)), "thresholds")[-1][0] == "0.5"
+
+
+def wanted(report, scores, right):
+    """What the report says of 90% and of 95%, for predictions with these scores."""
+    page = report(np.array(right, int), np.column_stack([1 - np.array(scores), scores]), losses=[])
+    return [[line.text_content() for line in card.iter("dd")] for card in page.get_element_by_id("wanted")]
+
+
+def test_the_threshold_for_an_accuracy_is_the_lowest_that_reaches_it(report):
+    # From the top: 20 right, 3 wrong, 7 right, which brings it back to 90%, and 10 wrong.
+    scores = [0.99] * 20 + [0.91234] * 3 + [0.8] * 7 + [0.61237] * 10
+    assert wanted(report, scores, [1] * 20 + [0] * 3 + [1] * 7 + [0] * 10) == [
+        ["0.6124", "Keeps 30 texts (75.0%), with accuracy 0.900 0.744–0.965"],
+        ["0.9124", "Keeps 20 texts (50.0%), with accuracy 1.000 0.839–1.000"],
+    ]
+
+
+def test_an_accuracy_may_need_no_threshold_or_rest_on_too_few_texts(report):
+    cards = wanted(report, [0.99] * 19 + [0.6] * 11, [1] * 27 + [0] * 3)
+    assert [card[0] for card in cards] == ["None needed", "Not reached"]

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from medcls.report.prediction_page import ROLE_COLOURS
+from medcls.report.legend import ROLE_COLOURS
 
 playwright = pytest.importorskip("playwright.sync_api")
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "google-chrome", "chromium-browser"])), None)
@@ -59,7 +59,7 @@ def test_an_abstract_is_coloured_by_role_and_stays_text(served, page):
 def test_a_problem_replaces_the_last_answer(served, page, until):
     client = served(body_bytes=100)
     page.goto(str(client.base_url))
-    for text, message in (" ", "no text"), ("cure " * 30, "at most 100 bytes"):
+    for text, message in (" ", "no text"), ("cure " * 30, "too much text"):
         submit(page, "cure")
         assert page.locator("#result").is_visible() and page.locator("#problem").is_hidden()
         submit(page, text)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from medcls.data.abstracts.markup import without_markup
 from medcls.data.abstracts.sections import split_sections
+from medcls.data.columns import YEAR_IN_DATE
 from medcls.data.document import Document
 
 log = logging.getLogger(__name__)
@@ -14,7 +15,6 @@ log = logging.getLogger(__name__)
 Sections = Iterable[tuple[str, str]]  # (heading, text)
 Fields = Mapping[str, Sequence[str]]  # a field's name -> its values
 
-_YEAR = re.compile(r"(?<!\d)(?:1[6-9]|20)\d\d")
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
 _NUMBER = re.compile(r"(?:PUBMED|PMID)?:? ?(\d{1,9})\b", re.IGNORECASE)
 _PUBMED_URL = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|ncbi\.nlm\.nih\.gov/pubmed)/(\d+)")
@@ -80,7 +80,7 @@ class Records:
         if not segments:
             segments, headings = split_sections(other)
             self.counts["with text only in OtherAbstract" if segments else "with no abstract"] += 1
-        year = _YEAR.search(date)
+        year = YEAR_IN_DATE.search(date)
         columns = {
             "id": pmid or id or doi or str(self.total),
             "title": _one_line(title),
