@@ -14,6 +14,7 @@ from medcls.data import Document, ReadOptions, as_record
 from medcls.data.document import UNREADABLE
 from medcls.data.labels import label_key
 from medcls.data.memory import label_name, labelled_documents, to_documents
+from medcls.data.ranking import labels_to_show, ranked
 from medcls.errors import MedclsError
 from medcls.families.saved import load_model
 from medcls.files import user_path
@@ -201,9 +202,27 @@ class Classifier(ClassifierMixin, BaseEstimator):
         rows[counts > 0] = probabilities
         return rows
 
-    def label(self, texts: Texts) -> list[dict[str, Any]]:
-        """The records that `medcls predict` writes: with scores, notes and, for abstracts, the sentences."""
-        return [as_record(prediction) for prediction in self._model().predict(self._documents(texts))]
+    def label(
+        self, texts: Texts, *, probabilities: bool = False, rank_by: Any = None
+    ) -> list[dict[str, Any]]:
+        """The records that `medcls predict` writes: with scores, notes and, for abstracts, the sentences.
+
+        Parameters
+        ----------
+        texts : list, array, Series or DataFrame
+            A record's "id" is its text's position among them, counted from 1.
+        probabilities : bool
+            Add every label's probability, as "probabilities".
+        rank_by : a label
+            Put the texts likeliest to have this label first, each with its "rank" and that probability.
+        """
+        model, documents = self._model(), self._documents(texts)
+        name = None if rank_by is None else label_name(rank_by)
+        name, shown = labels_to_show(model.manifest.labels, probabilities, name)
+        if not (shown and documents):
+            return list(map(as_record, model.predict(documents)))
+        predictions = model.manifest.target.with_probabilities(documents, model.answers(documents), shown)
+        return list(map(as_record, ranked(predictions, name) if name else predictions))
 
     def score(self, texts: Texts, labels: Iterable[Any], sample_weight: Any = None) -> float:
         """Accuracy: for abstracts over the sentences; with several labels, the share wholly right."""

@@ -17,8 +17,8 @@ def command(
         typer.Option(
             "--out",
             "-o",
-            help="A .jsonl, .json, .csv, .tsv, .xlsx or .html file, or a folder for one output an input. "
-            "[default: stdout]",
+            help="A .jsonl, .json, .csv, .tsv, .xlsx, .ris or .html file, or a folder for one output an "
+            "input. [default: stdout]",
         ),
     ] = None,
     format_: Annotated[
@@ -26,6 +26,13 @@ def command(
         typer.Option("--format", metavar="SUFFIX", help="Of the outputs in a folder. [default: jsonl]"),
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT if it exists.")] = False,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add every label's probability.")
+    ] = False,
+    rank_by: Annotated[
+        str | None,
+        typer.Option("--rank-by", metavar="LABEL", help="Put the records likeliest to have LABEL first."),
+    ] = None,
     text_column: TextColumn = None,
     id_column: IdColumn = None,
     sheet: Sheet = None,
@@ -42,4 +49,14 @@ def command(
 
     options = ReadOptions(text_column=text_column, id_column=id_column, sheet=sheet, encoding=encoding)
     saved = ModelLoader(model, device, precision)
-    label_files(saved, files, out, options, format_=format_, overwrite=overwrite, ray=ray)
+    label_files(
+        saved,
+        files,
+        out,
+        options,
+        format_=format_,
+        overwrite=overwrite,
+        probabilities=probabilities,
+        rank_by=rank_by,
+        ray=ray,
+    )

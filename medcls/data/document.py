@@ -1,12 +1,20 @@
 """The record that every part of medcls passes along."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 # What a prediction can say of a segment besides its label.
 CUT = "cut"  # only part of it, or of its context, was read
 UNREADABLE = "unreadable"  # the model knows too little of its script to give a label
+
+
+class Reference(NamedTuple):
+    """A bibliographic record as its file has it."""
+
+    values: Mapping[str, Sequence[str]]  # by the format's own tags
+    # A field of `references.TAGS` -> the tags that hold it, the preferred first. None if they are RIS's own.
+    tags: Mapping[str, str] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +37,7 @@ class Document:
     group: str = ""  # documents that share one stay on one side of every split
     given_group: str | None = None  # the file's own, once `with_groups` has linked near-copies too
     weight: float = 1.0  # in the loss
+    reference: Reference | None = None  # only when read with `whole_references`, for RIS output
 
     @property
     def patient(self) -> str:
@@ -56,3 +65,6 @@ class Prediction:
     # From a model of several labels a text: every label's probability, or nothing if the text is empty or
     # unreadable. `labels` and `scores` are then those chosen, the likeliest first.
     label_scores: Mapping[str, float] | None = None
+    # Of the labels that were asked for: a mapping a segment, which is empty if the segment is UNREADABLE.
+    probabilities: Sequence[Mapping[str, float]] = ()
+    rank: int | None = None  # from 1, among predictions that are in order of one label's probability

@@ -70,8 +70,10 @@ UNREADABLE = {
 
 
 @contextmanager
-def open_source(path: Path, options: ReadOptions, *, abstracts: bool, labels: Labels) -> Iterator[Source]:
-    """Open `path` in whichever format it has."""
+def open_source(
+    path: Path, options: ReadOptions, *, abstracts: bool, labels: Labels, whole: bool = False
+) -> Iterator[Source]:
+    """Open `path` in whichever format it has. With `whole`, each record of an export has its `reference`."""
     name, encoding = str(path), codec(options.encoding)
     with open_bytes(path) as stream:
         format_ = _format(path, stream.peek(HEAD), encoding, options, labels)
@@ -80,9 +82,9 @@ def open_source(path: Path, options: ReadOptions, *, abstracts: bool, labels: La
         if isinstance(format_, Dialect):
             from medcls.data.abstracts.tagged import read_tagged
 
-            yield Source(format_.name, read_tagged(lines, name, format_), is_references=True)
+            yield Source(format_.name, read_tagged(lines, name, format_, whole), is_references=True)
         elif format_ in ("PubMed XML", "EndNote XML", "BibTeX", "PubMed text"):
-            yield Source(format_, _references(format_, stream, lines, name), is_references=True)
+            yield Source(format_, _references(format_, stream, lines, name, whole), is_references=True)
         elif format_ == "PubMed RCT":
             yield Source(format_, read_rct(lines, name))
         elif format_ == "plain text":
@@ -128,23 +130,23 @@ def _by_sign(head: str, *, at_start: bool) -> Format | None:
 
 
 def _references(
-    format_: str, stream: io.BufferedReader, lines: Iterator[str], name: str
+    format_: str, stream: io.BufferedReader, lines: Iterator[str], name: str, whole: bool
 ) -> Iterator[Document]:
     if format_ == "PubMed XML":
         from medcls.data.abstracts.pubmed_xml import read_pubmed_xml
 
-        return read_pubmed_xml(stream, name)
+        return read_pubmed_xml(stream, name, whole)
     if format_ == "EndNote XML":
         from medcls.data.abstracts.endnote_xml import read_endnote_xml
 
-        return read_endnote_xml(stream, name)
+        return read_endnote_xml(stream, name, whole)
     if format_ == "BibTeX":
         from medcls.data.abstracts.bibtex import read_bibtex
 
-        return read_bibtex(lines, name)
+        return read_bibtex(lines, name, whole)
     from medcls.data.abstracts.pubmed_text import read_pubmed_text
 
-    return read_pubmed_text(lines, name)
+    return read_pubmed_text(lines, name, whole)
 
 
 def _rows(

@@ -18,6 +18,7 @@ FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
 FULL_STOP = re.compile(r"(?<=\w)[.。]$")
 FRACTION = re.compile(r"\d\.\d*[1-9]")
+LABELS_LISTED = 50
 CODE_DIGITS = 3  # ICD-9 has 250.0 beside 250.00
 
 
@@ -82,6 +83,15 @@ def unknown_labels(found: Collection[str], known: Collection[str]) -> list[str]:
     keys = _keys([*known, *found])
     known_keys = {keys[label] for label in known}
     return [label for label in found if keys[label] not in known_keys]
+
+
+def known_label(name: str, labels: Sequence[str]) -> str:
+    """The one of a model's `labels` that a user means by `name`."""
+    keys = _keys([*labels, name])
+    if found := name if name in labels else next((own for own in labels if keys[own] == keys[name]), None):
+        return found
+    listed = ", ".join(labels[:LABELS_LISTED]) + ", ..." * (len(labels) > LABELS_LISTED)
+    raise MedclsError(f"The model has no label {name!r}. Choose one of its labels: {listed}.")
 
 
 def conform_labels(

@@ -10,7 +10,10 @@ from medcls.data.document import CUT, UNREADABLE
 DECIMALS = 6  # of a score
 LABEL = re.compile(r"(predicted_)*labels?")
 SCORE = re.compile(r"(predicted_)*scores?")
-PREFIXED = re.compile(r"(predicted_)+(label|score)s?|(medcls_)+(note|heading|sentence_number)")
+PREFIXED = re.compile(
+    r"(predicted_)+(label|score)s?|(medcls_)+(note|heading|sentence_number|rank|probability_.+)"
+)
+PROBABILITY = "probability_"  # and a label: the name of that label's column
 MARKS = re.compile(r"[;|,、#，；]")
 
 
@@ -39,6 +42,8 @@ def own_output(rows: Sequence[Row], names: Sequence[str]) -> OwnOutput:
     labels = [name for name in names if name in own and LABEL.fullmatch(name)]
     if labels and "sentence_number" in names:
         own += ["sentence_number", "heading"]
+    if labels and (probabilities := [n for n in others if n.startswith(PROBABILITY) or n == "probabilities"]):
+        own += [*probabilities, "rank"]
     if labels and values.get("note") and set(values["note"]) <= {CUT, UNREADABLE}:
         own.append("note")
     others = [name for name in others if name not in own]

@@ -18,10 +18,21 @@ from medcls.errors import MedclsError
 log = logging.getLogger(__name__)
 
 
-def read(path: Path | str, options: ReadOptions = DEFAULTS, *, abstracts: bool = False) -> Iterator[Document]:
-    """Stream a document a record: split into sentences if `abstracts`, otherwise as one text."""
+def read(
+    path: Path | str,
+    options: ReadOptions = DEFAULTS,
+    *,
+    abstracts: bool = False,
+    whole_references: bool = False,
+) -> Iterator[Document]:
+    """Stream a document a record: split into sentences if `abstracts`, otherwise as one text.
+
+    With `whole_references`, those of a bibliographic export keep all their fields, which takes longer.
+    """
     empty, names = True, options.trained("text_column")
-    with open_source(Path(path), options, abstracts=abstracts, labels="ignored") as source:
+    with open_source(
+        Path(path), options, abstracts=abstracts, labels="ignored", whole=whole_references
+    ) as source:
         for document in source.documents:
             empty = False
             if abstracts:

@@ -11,6 +11,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from medcls.data.columns import ABSTRACT, TITLE, Row, find, plain_name
+from medcls.data.own_output import PROBABILITY
 from medcls.data.records import clean_text, whole_abstract
 from medcls.data.sheet_rows import ColumnLook, look_of
 
@@ -18,11 +19,13 @@ log = logging.getLogger(__name__)
 
 ABOUT = ("id", "text", "title", "pmid", "doi")  # left out when the input's own columns always say the same
 ANSWERS = ("label", "score", "labels", "scores")
-ADDED = ("sentence_number", "heading", "sentence", *ANSWERS, "note")
+ADDED = ("sentence_number", "heading", "sentence", *ANSWERS)
+REMARKS = ("rank", "note")  # they follow the probabilities
 FORMULA = re.compile(r"(?!-\Z)\s*[=+\-@]")
 NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
 
-Key = str | tuple[str, str]  # one of ABOUT or ADDED, or ("field", the name of one of several texts)
+# One of ABOUT, ADDED or REMARKS; PROBABILITY and a label; or ("field", the name of one of several texts).
+Key = str | tuple[str, str]
 
 
 def write_table(records: Iterable[tuple[Mapping[str, Any], Row]], path: Path) -> None:
@@ -62,7 +65,7 @@ class _Table:
         for name in row:
             known, new = self.inputs.get(name), look.columns.get(name)
             self.inputs[name] = new if new and new.hidden else known or new  # hidden in any input
-        about, answers = _about(record), list(_answers(record))
+        about, answers = _about(record), list(answer_cells(record))
         self._used |= dict.fromkeys(self._unsaid(about, row))
         self._used |= {key: None for cells in answers for key in cells}
         kept = {**row, **look.cells} if as_saved else row
@@ -82,7 +85,8 @@ class _Table:
         """The cells of each row, and whether it is hidden."""
         used = [*self._used, *(() if "labels" in self._used else ("label", "score"))]
         fields = [key for key in used if isinstance(key, tuple)]
-        order: list[Key] = [ABOUT[0], *fields, *ABOUT[1:], *ADDED]
+        probabilities = [key for key in used if isinstance(key, str) and key.startswith(PROBABILITY)]
+        order: list[Key] = [ABOUT[0], *fields, *ABOUT[1:], *ADDED, *probabilities, *REMARKS]
         keys = [key for key in order if key in used]
         yield [*inputs, *_free_names(keys, self.inputs)], False
         self._spool.seek(0)
@@ -104,10 +108,10 @@ def _about(record: Mapping[str, Any]) -> dict[Key, Any]:
     return about | {key: record[key] for key in ABOUT if record.get(key) and key not in covered}
 
 
-def _answers(record: Mapping[str, Any]) -> Iterator[dict[Key, Any]]:
+def answer_cells(record: Mapping[str, Any]) -> Iterator[dict[Key, Any]]:
     """One dict for a text, and one a sentence for an abstract."""
     if "sentences" not in record:
-        cells: dict[Key, Any] = {key: record[key] for key in ADDED if key in record}
+        cells = _cells(record)
         if "labels" in record:  # a blank cell would say that the text has not been labelled
             cells["labels"] = "|".join(record["labels"]) or ("-" if record["scores"] else None)
             cells["scores"] = "|".join(str(record["scores"][label]) for label in record["labels"]) or None
@@ -115,8 +119,13 @@ def _answers(record: Mapping[str, Any]) -> Iterator[dict[Key, Any]]:
     elif not record["sentences"]:
         yield {}
     for number, sentence in enumerate(record.get("sentences", ()), 1):
-        cells = {"sentence" if key == "text" else key: value for key, value in sentence.items()}
-        yield {"sentence_number": number, **cells}
+        yield {"sentence_number": number, "sentence": sentence["text"], **_cells(sentence), **_cells(record)}
+
+
+def _cells(part: Mapping[str, Any]) -> dict[Key, Any]:
+    cells: dict[Key, Any] = {key: part[key] for key in ADDED if key in part}
+    cells |= {PROBABILITY + label: value for label, value in part.get("probabilities", {}).items()}
+    return cells | {key: part[key] for key in REMARKS if key in part}
 
 
 def _free_names(keys: Iterable[Key], inputs: Iterable[str]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Writing predictions: JSON here, tables in `spreadsheets`."""
+"""Writing predictions: JSON here, tables in `spreadsheets`, and RIS in `ris_output`."""
 
 import json
 import sys
@@ -8,16 +8,22 @@ from typing import Any
 
 from medcls.data.document import Document, Prediction
 from medcls.data.own_output import DECIMALS
+from medcls.data.ris_output import write_ris
 from medcls.data.spreadsheets import write_table
 from medcls.errors import MedclsError
 from medcls.files import atomic
 
-SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".xlsx")
+RIS_SUFFIX = ".ris"
+SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".xlsx", RIS_SUFFIX)
 
 
 def as_record(prediction: Prediction) -> dict[str, Any]:
     """A prediction as JSON: `{id, text, label, score}`, `{id, text, labels, scores}` or `{id, sentences}`."""
     document = prediction.document
+    rank = {"rank": prediction.rank} if prediction.rank else {}
+    probabilities = [
+        {label: _rounded(value) for label, value in own.items()} for own in prediction.probabilities
+    ]
     if document.is_abstract:
         sentences = [
             {"text": text, "label": label, "score": _rounded(score)}
@@ -25,11 +31,12 @@ def as_record(prediction: Prediction) -> dict[str, Any]:
                 document.segments, prediction.labels, prediction.scores, strict=True
             )
         ]
-        for key, values in (("heading", document.headings), ("note", prediction.notes)):
+        extras = {"heading": document.headings, "probabilities": probabilities, "note": prediction.notes}
+        for key, values in extras.items():
             for sentence, value in zip(sentences, values, strict=False):
                 if value:
                     sentence[key] = value
-        return {"id": document.id, **_citation(document), "sentences": sentences}
+        return {"id": document.id, **_citation(document), **rank, "sentences": sentences}
     record: dict[str, Any] = {"id": document.id, "text": "".join(document.segments)}
     if document.fields:
         record["fields"] = dict(document.fields)
@@ -39,6 +46,9 @@ def as_record(prediction: Prediction) -> dict[str, Any]:
     else:
         record["labels"] = [label for label in prediction.labels if label is not None]
         record["scores"] = {label: _rounded(score) for label, score in prediction.label_scores.items()}
+    if any(probabilities):
+        record["probabilities"] = probabilities[0]
+    record |= rank
     if any(prediction.notes):
         record["note"] = prediction.notes[0]
     return record
@@ -68,6 +78,8 @@ def write_predictions(predictions: Iterable[Prediction], path: Path | None) -> N
     with atomic(path) as scratch:
         if suffix in (".jsonl", ".json"):
             _write_json(map(as_record, predictions), scratch, array=suffix == ".json")
+        elif suffix == RIS_SUFFIX:
+            write_ris(((as_record(item), item.document) for item in predictions), scratch)
         else:
             rows = (
                 (_citation(item.document) | as_record(item), item.document.columns) for item in predictions

@@ -9,6 +9,7 @@ from pathlib import Path
 from medcls.data import Prediction, ReadOptions, write_predictions
 from medcls.data.document import CUT, UNREADABLE
 from medcls.data.options import DEFAULTS
+from medcls.data.ranking import labels_to_show, ranked
 from medcls.data.streams import codec
 from medcls.errors import MedclsError
 from medcls.files import DiskFull, writing
@@ -36,33 +37,40 @@ def label_files(
     *,
     format_: str | None = None,
     overwrite: bool = False,
+    probabilities: bool = False,
+    rank_by: str | None = None,
     ray: str | None = None,
 ) -> None:
     """Write to stdout, to the file `out`, or to a file for each input in the folder `out`.
 
+    With `rank_by`, each output is in order of that label's probability.
     Broken inputs are named in a `MedclsError` once the others are written.
     """
     paths = plan_paths(inputs, out, format_)
     codec(options.encoding)  # one message for a misspelt name, and not one a file
+    rank_by, shown = labels_to_show(model.manifest().labels, probabilities, rank_by)
+    # A job that asks for neither has the key that it always had, so that its older outputs are known.
+    settings = [vars(options), *([rank_by, shown] if shown else [])]
     with ExitStack() as stack:
         ledger, sources = None, paths.inputs
         if out:
             stack.enter_context(writing(out))
             folder = out / LEDGER if paths.outputs else out.with_name(f".{out.name}{LEDGER}")
-            ledger = stack.enter_context(open_ledger(folder, out, digest(model.fingerprint(), vars(options))))
+            ledger = stack.enter_context(open_ledger(folder, out, digest(model.fingerprint(), *settings)))
             sources = _left_to_do(paths, ledger, overwrite)
         if finished := len(paths.inputs) - len(sources):
             logger.info("%s of %s files are already in %s.", f"{finished:,}", f"{len(paths.inputs):,}", out)
         if not sources:
             return
         pool = stack.enter_context(open_pool(model, gpu=model.wants_gpu(), ray=ray))
-        stream = Stream(pool, options, ledger, stack.enter_context(progress("Labelling")))
+        report = stack.enter_context(progress("Labelling"))
+        stream = Stream(pool, options, ledger, report, shown, whole_references=paths.is_ris)
         if not (out and ledger):
-            write_predictions(_joined(stream, sources), None)
+            _write(_joined(stream, sources), None, sources, rank_by)
         elif paths.outputs:
-            _write_each(stream, {source: paths.outputs[source] for source in sources}, ledger)
+            _write_each(stream, {source: paths.outputs[source] for source in sources}, ledger, rank_by)
         else:
-            _write_joined(stream, sources, out, ledger)
+            _write_joined(stream, sources, out, ledger, rank_by)
     _conclude(stream, paths)
 
 
@@ -90,10 +98,10 @@ def _job_key(sources: Sequence[Path], ledger: Ledger) -> str:
     return digest(ledger.settings, [source.resolve() for source in sources])
 
 
-def _write_each(stream: Stream, outputs: dict[Path, Path], ledger: Ledger) -> None:
+def _write_each(stream: Stream, outputs: dict[Path, Path], ledger: Ledger, rank_by: str | None) -> None:
     for source, predictions in stream.files(list(outputs)):
         try:
-            _write(predictions, ledger.draft(outputs[source]), [source])
+            _write(predictions, ledger.draft(outputs[source]), [source], rank_by)
         except DiskFull:  # it would fail the other files too
             raise
         except MedclsError as error:
@@ -103,11 +111,13 @@ def _write_each(stream: Stream, outputs: dict[Path, Path], ledger: Ledger) -> No
             ledger.forget(source)
 
 
-def _write_joined(stream: Stream, sources: list[Path], out: Path, ledger: Ledger) -> None:
+def _write_joined(
+    stream: Stream, sources: list[Path], out: Path, ledger: Ledger, rank_by: str | None
+) -> None:
     """`out` holds whole files only, so it is written again, from the journals, if one broke midway."""
     sound = sources
     while True:
-        _write(_joined(stream, sound), ledger.draft(out), sound)
+        _write(_joined(stream, sound), ledger.draft(out), sound, rank_by)
         cut_short = [
             source for source in sound if source in stream.broken and stream.tallies[source]["records"]
         ]
@@ -127,8 +137,12 @@ def _joined(stream: Stream, sources: Sequence[Path]) -> Iterator[Prediction]:
         yield from predictions
 
 
-def _write(predictions: Iterable[Prediction], path: Path, sources: Sequence[Path]) -> None:
-    if path.suffix.lower() in PAGES:
+def _write(
+    predictions: Iterable[Prediction], path: Path | None, sources: Sequence[Path], rank_by: str | None
+) -> None:
+    if rank_by:
+        predictions = ranked(predictions, rank_by, path and path.parent)
+    if path and path.suffix.lower() in PAGES:
         from medcls.report.prediction_page import write_prediction_page
 
         write_prediction_page(predictions, path, sources)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from medcls.data.formats import BY_SUFFIX
-from medcls.data.writing import SUFFIXES
+from medcls.data.writing import RIS_SUFFIX, SUFFIXES
 from medcls.errors import MedclsError
 
 logger = logging.getLogger(__name__)
@@ -23,6 +23,11 @@ class Paths:
     inputs: list[Path]
     out: Path | None  # None is stdout
     outputs: dict[Path, Path]  # by input, when `out` is a folder
+
+    @property
+    def is_ris(self) -> bool:
+        output = next(iter(self.outputs.values()), self.out)
+        return output is not None and output.suffix.lower() == RIS_SUFFIX
 
 
 def plan_paths(given: Sequence[Path], out: Path | None, format_: str | None) -> Paths:

@@ -39,9 +39,12 @@ class ModelLoader:
     def __call__(self, job: Callable[[Model], Any]) -> Any:
         return job(self._loaded)
 
+    def manifest(self) -> Manifest:
+        return Manifest.read(model_folder(self.path))
+
     def wants_gpu(self) -> bool:
         """A worker that is given a card gets a single core, which would starve a model that runs on a CPU."""
-        manifest = Manifest.read(model_folder(self.path))
+        manifest = self.manifest()
         on_paddle = family(manifest.kind).trains_in_steps and manifest.export in (None, "paddle")
         return self.device != "cpu" and on_paddle
 
@@ -52,8 +55,11 @@ class ModelLoader:
 Labelled = list[Sequence[Any]]  # for each document, its `Prediction` without the document
 
 
-def _label(documents: list[Document], model: Model) -> Labelled:
-    return [(p.labels, p.scores, p.notes, p.label_scores) for p in model.predict(documents)]
+def _label(documents: list[Document], shown: Sequence[str], model: Model) -> Labelled:
+    if not shown:
+        return [(p.labels, p.scores, p.notes, p.label_scores) for p in model.predict(documents)]
+    predictions = model.manifest.target.with_probabilities(documents, model.answers(documents), shown)
+    return [(p.labels, p.scores, p.notes, p.label_scores, p.probabilities) for p in predictions]
 
 
 class _Chunk(NamedTuple):
@@ -64,12 +70,25 @@ class _Chunk(NamedTuple):
 
 
 class Stream:
-    def __init__(self, pool: Pool, options: ReadOptions, ledger: Ledger | None, report: Update) -> None:
+    def __init__(
+        self,
+        pool: Pool,
+        options: ReadOptions,
+        ledger: Ledger | None,
+        report: Update,
+        shown: Sequence[str],
+        *,
+        whole_references: bool,
+    ) -> None:
+        """`shown` are the labels whose probabilities each prediction is to have."""
         manifest = pool.outcome(pool.submit(attrgetter("manifest")))  # a model that cannot load ends it here
         if isinstance(manifest, Failure):
             raise MedclsError(manifest.cause)
-        self.pool, self.ledger, self.report, self.abstracts = pool, ledger, report, manifest.abstracts
-        self.options = replace(options, familiar=manifest.columns)
+        self.pool, self.ledger, self.report, self.shown = pool, ledger, report, shown
+        options = replace(options, familiar=manifest.columns)
+        self.read = partial(
+            read, options=options, abstracts=manifest.abstracts, whole_references=whole_references
+        )
         self.broken: dict[Path, str] = {}  # messages, each of which names its file
         self.tallies: dict[Path, Counter[str]] = {}
         self._records, self._several = 0, False
@@ -86,7 +105,7 @@ class Stream:
         yield _Chunk(source, [])  # so that an empty file has its turn too
         try:
             journal = self.ledger.journal(source) if self.ledger else None
-            for documents in chunks(read(source, self.options, abstracts=self.abstracts), growing=True):
+            for documents in chunks(self.read(source), growing=True):
                 if source in self.broken:
                     return
                 yield self._ask(source, documents, journal)
@@ -102,7 +121,7 @@ class Stream:
             if recalled := journal.recall(name):
                 return _Chunk(source, recalled, documents)
             remember = partial(journal.add, name)
-        return _Chunk(source, self.pool.submit(partial(_label, documents)), documents, remember)
+        return _Chunk(source, self.pool.submit(partial(_label, documents, self.shown)), documents, remember)
 
     def _predictions(self, source: Path, chunks: Iterable[_Chunk], note: str) -> Iterator[Prediction]:
         tally: Counter[str] = Counter()
@@ -119,8 +138,8 @@ class Stream:
             if remember:
                 remember(answer)
             predictions = [
-                Prediction(document, tuple(labels), tuple(scores), tuple(notes), label_scores)
-                for document, (labels, scores, notes, label_scores) in zip(documents, answer, strict=True)
+                Prediction(document, tuple(labels), tuple(scores), tuple(notes), *rest)
+                for document, (labels, scores, notes, *rest) in zip(documents, answer, strict=True)
             ]
             tally.update(records=len(documents), empty=sum(not document.segments for document in documents))
             tally.update(note for prediction in predictions for note in prediction.notes)

@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from medcls import metrics
 from medcls.data import Document, Prediction
-from medcls.data.document import CUT
+from medcls.data.document import CUT, UNREADABLE
 
 TEACHERS_SHARE = 0.5  # of the loss on a text that has a label of its own
 
@@ -90,6 +91,18 @@ class Target(ABC):
 
     @abstractmethod
     def predictions(self, documents: Sequence[Document], answers: Answers) -> Iterator[Prediction]: ...
+
+    def with_probabilities(
+        self, documents: Sequence[Document], answers: Answers, labels: Sequence[str]
+    ) -> Iterator[Prediction]:
+        """The `predictions`, each with the probabilities of these labels."""
+        columns = answers.probabilities[:, [self.labels.index(label) for label in labels]]
+        rows = (
+            {} if note == UNREADABLE else dict(zip(labels, row, strict=True))
+            for row, note in zip(columns.tolist(), answers.notes.tolist(), strict=True)
+        )
+        for prediction in self.predictions(documents, answers):
+            yield replace(prediction, probabilities=list(islice(rows, len(prediction.document.segments))))
 
     @abstractmethod
     def choices(self, truth: np.ndarray, answers: Answers) -> list[Choice]: ...

@@ -11,7 +11,7 @@ from bibtexparser.model import DuplicateFieldKeyBlock, Entry, ParsingFailedBlock
 
 from medcls.data.abstracts.latex import latex_text
 from medcls.data.abstracts.records import Records
-from medcls.data.document import Document
+from medcls.data.document import Document, Reference
 from medcls.data.streams import MAX_RECORD, too_long
 from medcls.errors import MedclsError
 
@@ -29,13 +29,29 @@ _FIELDS = {
     "links": "url",
     "notes": "note",
 }
+_EVERY_FIELD = _FIELDS | {
+    "type": "@type",
+    "editors": "editor",
+    "short_journal": "shortjournal",
+    "volume": "volume",
+    "issue": "number issue",
+    "pages": "pages",
+    "keywords": "keywords author_keywords",
+    "issn": "issn isbn",
+    "language": "language langid",
+    "addresses": "affiliation affiliations",
+    "publisher": "publisher school institution",
+    "place": "address location",
+    "pmcid": "pmcid",
+}
+_PEOPLE = ("author", "editor")
 _WANTED = frozenset(" ".join(_FIELDS.values()).split())
 _OPENS = re.compile(r"\s*@\w+\s*[{(]")
 # A wrapped abstract's line can start with % too, so only the parts of an entry count.
 _COMMENTED_OUT = re.compile(r"""\s*%+\s*(?:@\w+\s*\{|[\w-]+\s*=\s*[{"\d]|\}\s*$)""")
 
 
-def read_bibtex(lines: Iterable[str], name: str) -> Iterator[Document]:
+def read_bibtex(lines: Iterable[str], name: str, whole: bool = False) -> Iterator[Document]:
     """Yield a document an entry."""
     records = Records(name)
     strings: dict[str, str] = {}
@@ -51,7 +67,10 @@ def read_bibtex(lines: Iterable[str], name: str) -> Iterator[Document]:
             if isinstance(block, String):
                 strings[block.key.lower()] = _unwrapped(block.value, strings)
             elif isinstance(block, Entry):
-                yield records.reference(line, _values(block, strings), _FIELDS)
+                values = _values(block, strings, whole)
+                yield records.reference(
+                    line, values, _FIELDS, Reference(values, _EVERY_FIELD) if whole else None
+                )
     records.report()
 
 
@@ -76,12 +95,12 @@ def _chunks(lines: Iterable[str], name: str) -> Iterator[tuple[int, str]]:
         )
 
 
-def _values(entry: Entry, strings: dict[str, str]) -> dict[str, list[str]]:
-    values = {"@key": [entry.key]}
+def _values(entry: Entry, strings: dict[str, str], whole: bool) -> dict[str, list[str]]:
+    values = {"@key": [entry.key], "@type": [entry.entry_type]}
     for field in entry.fields:
-        if (key := field.key.lower()) in _WANTED:
+        if (key := field.key.lower()) in _WANTED or whole:
             text = _unwrapped(field.value, strings)
-            parts = split_multiple_persons_names(" ".join(text.split())) if key == "author" else [text]
+            parts = split_multiple_persons_names(" ".join(text.split())) if key in _PEOPLE else [text]
             values.setdefault(key, []).extend(map(latex_text, parts))
     return values
 

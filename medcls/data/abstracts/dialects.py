@@ -1,6 +1,6 @@
 """The tagged formats: how each marks a line and a record, and which of its tags hold what."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,9 @@ class Dialect:
     ends: bool = False  # whether `ER` closes every record
     doubtful: str = "(?!)"  # like `line`, for tags that could also open a wrapped line of prose
     line_break: str = "\n"  # a space where lines are only ever broken to wrap them
+    details: dict[str, str] = field(
+        default_factory=dict
+    )  # added to `tags` for RIS output, which has more fields
 
 
 # The patterns are wider than the standards, because word processors change spaces and dashes.
@@ -56,6 +59,24 @@ MEDLINE = Dialect(
         "doi": "AID LID",
         "pmid": "PMID",
     },
+    details={
+        "type": "PT",
+        "authors": "FAU AU",
+        "groups": "CN",
+        "editors": "FED ED",
+        "journal": "JT TA BTI",
+        "short_journal": "TA",
+        "volume": "VI",
+        "issue": "IP",
+        "pages": "PG",
+        "keywords": "MH OT",
+        "issn": "IS ISBN",
+        "language": "LA",
+        "addresses": "AD",
+        "publisher": "PB",
+        "place": "PL",
+        "pmcid": "PMC",
+    },
 )
 ENDNOTE = Dialect(
     "EndNote tagged",
@@ -74,6 +95,20 @@ ENDNOTE = Dialect(
         "database": "%~ %W",
         "accession": "%M",
     },
+    details={
+        "type": "%0",
+        "editors": "%E",
+        "volume": "%V",
+        "issue": "%N",
+        "pages": "%P",
+        "keywords": "%K",
+        "issn": "%@",
+        "language": "%G",
+        "addresses": "%+",
+        "publisher": "%I",
+        "place": "%C",
+        "pmcid": "%2",
+    },
 )
 WEB_OF_SCIENCE = Dialect(
     "Web of Science",
@@ -90,6 +125,24 @@ WEB_OF_SCIENCE = Dialect(
         "doi": "DI",
         "pmid": "PM",
         "id": "UT",
+    },
+    details={
+        "type": "DT",
+        "authors": "AF AU",
+        "groups": "CA",
+        "editors": "BE",
+        "short_journal": "JI J9",
+        "volume": "VL",
+        "issue": "IS",
+        "pages": "BP AR",
+        "last_page": "EP",
+        "keywords": "DE ID",
+        "issn": "SN EI BN",
+        "language": "LA",
+        "addresses": "C1",
+        "publisher": "PU",
+        "place": "PI",
+        "accession": "UT",
     },
 )
 DIALECTS = (
@@ -119,6 +172,22 @@ DIALECTS = (
             "database": "DB",
             "accession": "AN",
         },
+        details={
+            "type": "RT",
+            "editors": "A2",
+            "short_journal": "JO",
+            "volume": "VO",
+            "issue": "IS",
+            "pages": "SP",
+            "last_page": "OP",
+            "keywords": "K1",
+            "issn": "SN",
+            "language": "LA",
+            "addresses": "AD",
+            "publisher": "PB",
+            "place": "PP",
+            "pmcid": "PMCID",
+        },
     ),
     Dialect(
         "NoteExpress",
@@ -134,6 +203,17 @@ DIALECTS = (
             "doi": "DOI",
             "links": "URL",
         },
+        details={
+            "type": "ReferenceType",
+            "volume": "Volume",
+            "issue": "Issue",
+            "pages": "Pages",
+            "keywords": "Keywords",
+            "issn": "ISBN/ISSN",
+            "addresses": "AuthorAddress",
+            "publisher": "Publisher",
+            "notes": "Notes",
+        },
     ),
     Dialect(
         "CNKI text",
@@ -147,6 +227,16 @@ DIALECTS = (
             "year": "Year PubTime",
             "journal": "Source",
             "doi": "DOI",
+        },
+        details={
+            "type": "SrcDatabase",
+            "volume": "Volume",
+            "issue": "Period",
+            "pages": "PageCount",
+            "keywords": "Keyword",
+            "issn": "ISSN",
+            "addresses": "Organ",
+            "links": "URL",
         },
     ),
     Dialect(
@@ -164,6 +254,15 @@ DIALECTS = (
             "pmid": "PM",
             "id": "ID",
         },
+        details={
+            "type": "PT",
+            "volume": "VL",
+            "issue": "NO",
+            "pages": "PG",
+            "keywords": "KY",
+            "links": "US",
+            "accession": "ID",
+        },
     ),
     Dialect(
         "Ovid tagged",
@@ -180,6 +279,18 @@ DIALECTS = (
             "pmid": "PM",
             "database": "DB ST",
             "accession": "UI AN",
+        },
+        details={
+            "type": "PT",
+            "authors": "FA AU",
+            "volume": "VO",
+            "issue": "IP",
+            "pages": "PG",
+            "keywords": "MH KW",
+            "issn": "IS",
+            "language": "LG",
+            "addresses": "IN",
+            "publisher": "PB",
         },
     ),
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from medcls.data.abstracts.records import Records
-from medcls.data.document import Document
+from medcls.data.document import Document, Reference
 from medcls.data.streams import MAX_RECORD, too_long
 from medcls.errors import MedclsError
 
@@ -20,10 +20,11 @@ _PERSON = re.compile(r"[^,.:]{1,60} [A-Z]{1,4}(?: \w{2,3})?(?:\([\d#]+\))*(?:[,;
 _LOWER_CASE_WORD = re.compile(r" (?!(?:of|on|the|and|for|in)\b)[a-z]")
 _TAGS = {field: field for field in ("title", "abstract", "authors", "year", "journal")}
 _TAGS |= {"doi": "DOI", "pmid": "PMID"}
+_EVERY_TAG = _TAGS | {"citation": "citation", "notes": "notes"}
 _REMEDY = "In PubMed, save the search with the format 'PubMed'."
 
 
-def read_pubmed_text(lines: Iterable[str], name: str) -> Iterator[Document]:
+def read_pubmed_text(lines: Iterable[str], name: str, whole: bool = False) -> Iterator[Document]:
     """Yield a document a record, holding only one record in memory."""
     records = Records(name)
     for line, text in _records(lines, name):
@@ -37,7 +38,11 @@ def read_pubmed_text(lines: Iterable[str], name: str) -> Iterator[Document]:
         authors = re.sub(r"\([\d#]+\)|\.\Z", "", rest.pop(0)).split(",") if has_authors else []
         values = {"title": [title], "abstract": ["\n\n".join(rest)], "authors": authors}
         values |= {field: [value] for field, value in citation.groupdict().items()}
-        yield records.reference(line, values | ids, _TAGS)
+        reference = None
+        if whole:
+            beside = [part for part in paragraphs[:-1] if _BESIDE_THE_ABSTRACT.match(part)]
+            reference = Reference(values | ids | {"citation": kept[:1], "notes": beside}, _EVERY_TAG)
+        yield records.reference(line, values | ids, _TAGS, reference)
     records.report()
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from medcls.data.abstracts.markup import without_markup
 from medcls.data.abstracts.sections import split_sections
 from medcls.data.columns import YEAR_IN_DATE
-from medcls.data.document import Document
+from medcls.data.document import Document, Reference
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,9 @@ class Records:
         self.counts: Counter[str] = Counter()
         self.deleted: list[str] = []  # PMIDs that an update file withdraws
 
-    def reference(self, line: int, record: Fields, tags: Mapping[str, str]) -> Document:
+    def reference(
+        self, line: int, record: Fields, tags: Mapping[str, str], whole: Reference | None = None
+    ) -> Document:
         """The document of a `record`, whose values for each field are under one of that field's `tags`."""
         fields: dict[str, list[str]] = {}
         for field, names in tags.items():
@@ -58,6 +60,7 @@ class Records:
             doi=doi[0] if doi else "",
             abstract=[("", "\n".join(fields["abstract"]))],
             other=[("", first("other"))],
+            whole=whole,
         )
 
     def document(
@@ -73,6 +76,7 @@ class Records:
         abstract: Sections,
         other: Sections = (),
         id: str = "",
+        whole: Reference | None = None,
     ) -> Document:
         """`other` is a translation or a lay summary, which stands in when there is no abstract."""
         self.total += 1
@@ -100,6 +104,7 @@ class Records:
             doi=doi,
             columns=columns,
             origin=f"{self.name}, line {line}",
+            reference=whole,
         )
 
     def report(self) -> None:

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
-from medcls.data.abstracts.dialects import Dialect
+from medcls.data.abstracts.dialects import RIS, Dialect
 from medcls.data.abstracts.records import Records
-from medcls.data.document import Document
+from medcls.data.document import Document, Reference
 from medcls.data.plain import SENTENCE_END, WRAP_WIDTH
 from medcls.data.streams import MAX_RECORD, too_long
 from medcls.errors import MedclsError
@@ -22,13 +22,15 @@ _SEAM = re.compile(r"(ER  -|E[RF]) ?\ufeff?(?=TY  - |FN )")  # files joined wher
 Record = dict[str, list[list[str]]]  # tag -> each occurrence -> its lines
 
 
-def read_tagged(lines: Iterable[str], name: str, dialect: Dialect) -> Iterator[Document]:
+def read_tagged(lines: Iterable[str], name: str, dialect: Dialect, whole: bool = False) -> Iterator[Document]:
     """Yield a document a record, holding only one record in memory."""
     records = Records(name)
     wanted = {tag for tags in dialect.tags.values() for tag in tags.split()}
+    every_tag = None if dialect.name == RIS.name else dialect.tags | dialect.details
     for line, record in _records(lines, name, dialect):
-        values = {tag: list(map(dialect.line_break.join, record[tag])) for tag in wanted.intersection(record)}
-        yield records.reference(line, values, dialect.tags)
+        kept = record if whole else wanted.intersection(record)
+        values = {tag: list(map(dialect.line_break.join, record[tag])) for tag in kept}
+        yield records.reference(line, values, dialect.tags, Reference(values, every_tag) if whole else None)
     records.report()
 
 
