@@ -2,7 +2,8 @@
 
 import logging
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from medcls.data import Document, ReadOptions, as_record
+from medcls.comparison import compare, shared_target
+from medcls.data import Document, ReadOptions, as_record, conform_labels
 from medcls.data.document import UNREADABLE
 from medcls.data.labels import label_key
 from medcls.data.memory import label_name, labelled_documents, to_documents
@@ -226,15 +228,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def score(self, texts: Texts, labels: Iterable[Any], sample_weight: Any = None) -> float:
         """Accuracy: for abstracts over the sentences; with several labels, the share wholly right."""
-        model, manifest = self._model(), self._model().manifest
-        rows = labelled_documents(
-            texts,
-            labels,
-            manifest.abstracts,
-            manifest.text_columns,
-            manifest.indicator,
-            ReadOptions(familiar=manifest.columns),
-        ).documents
+        model, manifest, rows = self._model(), self._model().manifest, self._labelled(texts, labels)
         rows = [row for row in with_weights_and_groups(rows, sample_weight, None) if row.is_labelled]
         right: list[bool] = []
         weights: list[float] = []
@@ -253,6 +247,53 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if not right:
             raise MedclsError("No text has a label to be scored against.")
         return float(np.average(right, weights=weights))
+
+    def compare(
+        self,
+        other: "Classifier",
+        texts: Texts,
+        labels: Iterable[Any],
+        *,
+        groups: Iterable[Any] | None = None,
+        rank_by: Any = None,
+        keep_seen: bool = False,
+    ) -> dict[str, Any]:
+        """This model against another on the same texts, as `medcls evaluate --against --json` gives it.
+
+        "scores" has each score of both, their difference and its 95% interval. "changed" lists the texts
+        whose answer differs.
+
+        Parameters
+        ----------
+        other : Classifier
+            A trained model for the same task.
+        texts, labels, groups
+            As in `fit`. An interval allows for a patient's texts being alike.
+        rank_by : a label
+            Compare AUC and average precision for this label. With two classes it need not be given.
+        keep_seen : bool
+            Also score the texts that either model was trained on.
+        """
+        if not isinstance(other, Classifier):
+            raise MedclsError(
+                f"other is a {type(other).__name__}. Give a Classifier, or medcls.load(folder)."
+            )
+        one, two = self._model(), other._model()
+        texts = list(texts) if isinstance(texts, Iterator) else texts  # each model reads them
+        rows = with_weights_and_groups(self._labelled(texts, labels), None, groups)
+        rows, twins = conform_labels(rows, shared_target(one, two).labels), other._documents(texts)
+        kept = labelled = np.array(
+            [row.is_labelled and bool(twin.segments) for row, twin in zip(rows, twins, strict=True)]
+        )
+        for model, documents in () if keep_seen else ((one, rows), (two, twins)):
+            kept = kept if model.seen is None else kept & ~model.seen.holds(documents)
+        if not labelled.any():
+            raise MedclsError("No text has a label to be scored against.")
+        if not kept.any():
+            raise MedclsError("One of the models was trained on every text. Give others, or keep_seen=True.")
+        name = None if rank_by is None else label_name(rank_by)
+        result = compare(one, two, list(compress(rows, kept)), list(compress(twins, kept)), name)
+        return {"left_out": int(labelled.sum() - kept.sum()), **result}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """With `deep`, each of `settings` is there too, as `settings__train__freeze`."""
@@ -305,6 +346,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _documents(self, texts: Texts) -> list[Document]:
         manifest = self._model().manifest
         return list(to_documents(texts, manifest.abstracts, manifest.text_columns))
+
+    def _labelled(self, texts: Texts, labels: Iterable[Any]) -> list[Document]:
+        manifest = self._model().manifest
+        options = ReadOptions(familiar=manifest.columns)
+        return labelled_documents(
+            texts, labels, manifest.abstracts, manifest.text_columns, manifest.indicator, options
+        ).documents
 
     def _classes(self) -> np.ndarray:
         manifest = self._model().manifest

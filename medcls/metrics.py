@@ -43,13 +43,55 @@ def f1_scores(has: np.ndarray, given: np.ndarray) -> dict[str, float]:
 
 def f1_intervals(has: np.ndarray, given: np.ndarray, groups: np.ndarray) -> dict[str, list[float]]:
     """As `intervals`, for texts with several labels."""
+    return around(f1_scores(has, given), _f1_bounds(*_f1_draws(has, given, groups)))
+
+
+def f1_differences(
+    has: np.ndarray, given: np.ndarray, others: np.ndarray, groups: np.ndarray
+) -> dict[str, dict[str, Any]]:
+    """The F1s and the accuracy of two models' labels for the same rows, as `difference` has them.
+
+    Both are scored on the same draws of `intervals`. The imagined document is right for only one of them.
+    """
+
+    def paired(has: np.ndarray, *sides: np.ndarray) -> dict[str, dict[str, Any]]:
+        one, two = (f1_scores(has, side) for side in sides)
+        (worst, best), (its_worst, its_best) = (_extremes(*_f1_draws(has, side, groups)) for side in sides)
+        return {
+            name: difference(one[name], two[name], worst[name] - its_best[name], best[name] - its_worst[name])
+            for name in one
+        }
+
+    # Accuracy is the micro-F1 of two labels: wholly right, and not.
+    outcomes = (np.eye(2, dtype=bool)[(side != has).any(1).astype(int)] for side in (has, given, others))
+    return paired(has, given, others) | {"accuracy": paired(*outcomes)["micro_f1"]}
+
+
+def difference(score: float, other: float, lows: np.ndarray, highs: np.ndarray) -> dict[str, Any]:
+    """`lows` and `highs` are the draws of `score - other` from which each end of its interval is taken."""
+    gap = score - other
+    interval = [float(min(np.quantile(lows, TAIL), gap)), float(max(np.quantile(highs, 1 - TAIL), gap))]
+    return {"model": score, "against": other, "difference": gap, "interval": interval}
+
+
+def drawn_counts(
+    kinds: Sequence[np.ndarray], places: np.ndarray, size: int, groups: np.ndarray
+) -> list[np.ndarray]:
+    """[size, draws] for each kind of row: its weight at each place. The same `groups` give the same draws."""
+    _, documents = np.unique(groups, return_inverse=True)
+    tallies = [_tally(kind, places, size, documents, slice(None)) for kind in kinds]
+    return _reweigh(tallies, np.random.default_rng(0))
+
+
+def _f1_draws(has: np.ndarray, given: np.ndarray, groups: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    """The hits, support and claims of each draw, and the weight of its imagined document."""
     present, (_, documents) = (has | given).any(0), np.unique(groups, return_inverse=True)
     cells = (np.nonzero(counted[:, present]) for counted in (has & given, has, given))
     tallies = [_tally(np.ones(len(rows)), labels, present.sum(), documents, rows) for rows, labels in cells]
     random = np.random.default_rng(0)
     counts = _reweigh(tallies, random)
     imagined = random.standard_exponential(DRAWS) * max(has.sum(), 1) / (documents.max() + 1)
-    return _around(f1_scores(has, given), _f1_bounds(counts, imagined))
+    return counts, imagined
 
 
 def per_class(has: np.ndarray, given: np.ndarray, labels: Sequence[str]) -> dict[str, dict]:
@@ -118,7 +160,7 @@ def intervals(truth: np.ndarray, probabilities: np.ndarray, groups: np.ndarray) 
     drift = gaps - rows * np.asarray(tallies[-1].sum(1)) / len(truth)
     noise, highest = ((np.abs(bins).sum(0) + imagined) / (rows + imagined) for bins in (drift, gaps))
     bounds["ece"] = measured["ece"] - np.quantile(noise, 1 - TAIL), np.quantile(highest, 1 - TAIL)
-    return _around(measured, bounds)
+    return around(measured, bounds)
 
 
 def _tally(values: np.ndarray, places: np.ndarray, size: int, documents: np.ndarray, rows: Any) -> Any:
@@ -130,13 +172,18 @@ def _tally(values: np.ndarray, places: np.ndarray, size: int, documents: np.ndar
     )
 
 
-def _f1_bounds(counts: list[np.ndarray], imagined: np.ndarray) -> dict[str, tuple[float, float]]:
+def _extremes(counts: list[np.ndarray], imagined: np.ndarray) -> list[dict[str, np.ndarray]]:
+    """Each draw's scores with its imagined document all wrong, and all right."""
     (hits, support, claims), share = counts, imagined / max(len(counts[0]), 1)
-    worst, best = (_scores(right, support + share, claims + share) for right in (hits, hits + share))
+    return [_scores(right, support + share, claims + share) for right in (hits, hits + share)]
+
+
+def _f1_bounds(counts: list[np.ndarray], imagined: np.ndarray) -> dict[str, tuple[float, float]]:
+    worst, best = _extremes(counts, imagined)
     return {name: (np.quantile(worst[name], TAIL), np.quantile(best[name], 1 - TAIL)) for name in worst}
 
 
-def _around(measured: dict[str, float], bounds: dict[str, tuple[float, float]]) -> dict[str, list[float]]:
+def around(measured: dict[str, float], bounds: dict[str, tuple[float, float]]) -> dict[str, list[float]]:
     return {
         name: [float(np.clip(low, 0, measured[name])), float(np.clip(high, measured[name], 1))]
         for name, (low, high) in bounds.items()

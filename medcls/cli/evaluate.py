@@ -1,10 +1,11 @@
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from medcls.cli import options
+from medcls.errors import MedclsError
 
 
 def command(
@@ -18,6 +19,26 @@ def command(
     keep_seen: Annotated[
         bool, typer.Option("--keep-seen", help="Score the rows that the model was trained on too.")
     ] = False,
+    against: Annotated[
+        Path | None,
+        typer.Option("--against", metavar="OTHER", help="Compare with this model, on the same rows."),
+    ] = None,
+    changes: Annotated[
+        Path | None,
+        typer.Option(
+            "--changes",
+            metavar="OUT",
+            help="With --against, write the rows that changed: .csv, .tsv or .xlsx.",
+        ),
+    ] = None,
+    rank_by: Annotated[
+        str | None,
+        typer.Option(
+            "--rank-by",
+            metavar="LABEL",
+            help="Score the ranking by this label. [default: one of two classes]",
+        ),
+    ] = None,
     titles: options.Titles = None,
     text_column: options.TextColumn = None,
     label_column: options.LabelColumn = None,
@@ -29,21 +50,26 @@ def command(
     device: options.Device = "auto",
     precision: options.Precision = "auto",
 ) -> None:
-    """Score a model on a labelled file."""
+    """Score a model on a labelled file, or compare it with another."""
     from medcls.data import ReadOptions
+    from medcls.runs.comparing import comparison_summary, evaluate_against, write_changes
+    from medcls.runs.mislabels import check_target
     from medcls.runs.scoring import evaluate, summary
 
     reading = ReadOptions(
         text_column, label_column, id_column, sheet, encoding, group_column, label_separator
     )
-    metrics = evaluate(
-        model,
-        file,
-        reading,
-        ignore=ignore or (),
-        titles=titles,
-        keep_seen=keep_seen,
-        device=device,
-        precision=precision,
-    )
-    print(json.dumps(metrics, ensure_ascii=False, indent=1) if as_json else summary(metrics))
+    shared: dict[str, Any] = {"ignore": ignore or (), "titles": titles, "keep_seen": keep_seen}
+    shared |= {"rank_by": rank_by, "device": device, "precision": precision}
+    if changes:
+        if not against:
+            raise MedclsError("--changes lists the rows on which two models differ. Add --against OTHER.")
+        check_target(changes)
+    if against:
+        result = evaluate_against(model, against, file, reading, **shared)
+    else:
+        result = evaluate(model, file, reading, **shared)
+    in_words = comparison_summary if against else summary
+    print(json.dumps(result, ensure_ascii=False, indent=1) if as_json else in_words(result))
+    if changes:
+        write_changes(result, changes)

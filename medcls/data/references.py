@@ -167,10 +167,11 @@ def _people(names: str) -> Iterator[str]:
     if len(people) == 1:
         by_and = _split(" and ", names)
         by_comma = _split(",", re.sub(r"(?<=[A-Z]{2})\.\Z", "", names))  # PubMed ends the list with a stop
-        if all("," in person for person in by_and) and len(by_and) > 1:
+        have_initials = 2 * sum(bool(INITIALS_LAST.fullmatch(part)) for part in by_comma) > len(by_comma)
+        if len(by_and) > 1 and all("," in person for person in by_and):
             people = by_and
-        elif len(by_comma) > 2 or all(map(INITIALS_LAST.fullmatch, by_comma)):
-            people = by_comma if 2 * sum(" " in person for person in by_comma) > len(by_comma) else people
+        elif have_initials or (len(by_comma) > 2 and all(" " in part for part in by_comma)):
+            people = by_comma  # and not the parts of one name, such as `van Dam, John A, Jr`
     for person in people:
         if found := INITIALS_LAST.fullmatch(person):
             initials = found[2] if "." in found[2] else ".".join(found[2]) + "."

@@ -142,6 +142,16 @@ def _flat(value: Any) -> Any:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
 
 
+def write_rows(rows: Iterable[list[Any]], path: Path) -> None:
+    """A plain table, in the format of `path`'s suffix."""
+    if path.suffix.lower() == ".xlsx":
+        from medcls.data.xlsx_output import write_xlsx
+
+        write_xlsx(((row, False) for row in rows), {}, path)
+    else:
+        write_csv(rows, path)
+
+
 def write_csv(rows: Iterable[list[Any]], path: Path) -> None:
     def inert(value: Any) -> Any:
         is_formula = isinstance(value, str) and FORMULA.match(value) and not NUMBER.fullmatch(value)

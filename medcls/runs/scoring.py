@@ -11,12 +11,15 @@ import numpy as np
 
 from medcls.data import Document, ReadOptions
 from medcls.data.document import CUT, UNREADABLE
+from medcls.data.labels import known_label
 from medcls.errors import MedclsError
 from medcls.families.saved import load_model, read_seen
 from medcls.files import checksum
 from medcls.fitting.validation import group_numbers
 from medcls.inference import Model
-from medcls.metrics import headline_order, mostly_missed
+from medcls.metrics import headline_order
+from medcls.ranking_metrics import RANKING_SCORES, ranking, threshold_in_words
+from medcls.runs.advice import advice
 from medcls.runs.splits import left_out_message, read_to_score
 from medcls.targets import Answers, Target
 
@@ -28,25 +31,35 @@ def scored_rows(target: Target, truth: np.ndarray, answers: Answers) -> np.ndarr
     return target.known(truth) & (answers.notes != UNREADABLE)
 
 
-def headlines(target: Target, documents: Sequence[Document], answers: Answers) -> dict[str, Any]:
-    """The main scores, and their 95% intervals."""
+def headlines(
+    target: Target, documents: Sequence[Document], answers: Answers, rank_by: str | None = None
+) -> dict[str, Any]:
+    """The main scores and their 95% intervals. With two classes or `rank_by`, those of a ranking too."""
     if not (known := scored_rows(target, truth := target.truth(documents), answers)).any():
         return dict.fromkeys((*target.headlines, "intervals"))
-    labelled = truth[known], answers.take(known)
-    return {
-        **target.measure(*labelled),
-        "intervals": target.intervals(*labelled, group_numbers(documents)[known]),
-    }
+    truth, answers, groups = truth[known], answers.take(known), group_numbers(documents)[known]
+    scores = {**target.measure(truth, answers), "intervals": target.intervals(truth, answers, groups)}
+    if (label := target.label_to_rank(truth, rank_by)) is None:
+        return scores
+    column = target.labels.index(label)
+    ranked = ranking(target.indicator(truth)[:, column], answers.probabilities[:, column], groups)
+    ranked["intervals"] = scores["intervals"] | ranked["intervals"]
+    return scores | ranked | {"ranking": {"label": label, **ranked["ranking"]}}
 
 
 def score(
-    model: Model, documents: Sequence[Document], split: str, file: Path | None, answers: Answers | None = None
+    model: Model,
+    documents: Sequence[Document],
+    split: str,
+    file: Path | None,
+    answers: Answers | None = None,
+    rank_by: str | None = None,
 ) -> dict[str, Any]:
     """The keys of `metrics.json`. `answers` stand in for the model's, where a run already has them."""
     answers, manifest, target = answers or model.answers(documents), model.manifest, model.manifest.target
     known = scored_rows(target, truth := target.truth(documents), answers)
     return {
-        **headlines(target, documents, answers),
+        **headlines(target, documents, answers, rank_by),
         "baseline": None,  # a run adds it, having the training data
         "calibrated": model.is_calibrated,
         "train_seconds": manifest.train_seconds,
@@ -62,11 +75,26 @@ def score(
     }
 
 
-def not_trained_on(folder: Path, documents: Sequence[Document]) -> list[Document]:
+def trained_on(folder: Path, documents: Sequence[Document]) -> np.ndarray:
+    """[documents]: whether the model in `folder` has seen each one."""
     if (seen := read_seen(folder)) is None:
         logger.warning("This model is older than the record of training rows, so those cannot be left out.")
-        return list(documents)
-    return list(compress(documents, ~seen.holds(documents)))
+        return np.zeros(len(documents), bool)
+    return seen.holds(documents)
+
+
+def not_trained_on(folder: Path, documents: Sequence[Document]) -> list[Document]:
+    return list(compress(documents, ~trained_on(folder, documents)))
+
+
+def leave_out(seen: np.ndarray, documents: Sequence[Document], file: Path) -> list[Document]:
+    """The documents that are not `seen`. The user is told how many were."""
+    if seen.any():
+        message = f"{file}: {left_out_message(int(seen.sum()), len(seen), '--keep-seen')}"
+        if seen.all():
+            raise MedclsError(message)
+        logger.warning("%s", message)
+    return list(compress(documents, ~seen))
 
 
 def evaluate(
@@ -77,38 +105,32 @@ def evaluate(
     ignore: Sequence[str] = (),
     titles: Path | None = None,
     keep_seen: bool = False,
+    rank_by: str | None = None,
     device: str = "auto",
     precision: str = "auto",
 ) -> dict[str, Any]:
     """Score the model in `folder` on the rows of `file` that it was not trained on."""
     model = load_model(folder, device, precision)
+    rank_by = rank_by and known_label(rank_by, model.manifest.labels)  # before the long part
     options = replace(options, familiar=model.manifest.columns)
     documents = read_to_score(file, model.manifest.target, options, ignore, titles)
-    unseen = documents if keep_seen else not_trained_on(folder, documents)
-    if left_out := len(documents) - len(unseen):
-        message = f"{file}: {left_out_message(left_out, len(documents), '--keep-seen')}"
-        if not unseen:
-            raise MedclsError(message)
-        logger.warning("%s", message)
-    return score(model, unseen, "given", file) | {"left_out": left_out}
+    unseen = documents if keep_seen else leave_out(trained_on(folder, documents), documents, file)
+    return score(model, unseen, "given", file, rank_by=rank_by) | {"left_out": len(documents) - len(unseen)}
 
 
 def cautions(metrics: dict[str, Any]) -> list[str]:
-    """What a reader of the scores must know besides. Older run folders lack some of the keys."""
+    """What a reader of the scores must know besides, then any advice. Older runs lack some of the keys."""
     counted = {
         "left_out": "more were left out: the training data has them, a near-copy or the same patient.",
         "trimmed": "of the scored texts were trimmed to fit max_length.",
         "unreadable": "more were not scored: they are in a script that the model cannot read.",
     }
     said = [f"{metrics[key]:,} {what}" for key, what in counted.items() if metrics.get(key)]
-    if missed := mostly_missed(metrics["per_class"]):
-        found = (f"{label} ({hits} of {support} found)" for label, hits, support in missed[:5])
-        said.append(f"Mostly missed: {', '.join(found)}{', ...' * (len(missed) > 5)}.")
     if metrics.get("calibrated") is False:
         said.append(
             "The model is not calibrated: no rows were set aside for that, so its scores may be too sure."
         )
-    return said
+    return [*said, *advice(metrics)]
 
 
 def summary(metrics: dict[str, Any]) -> str:
@@ -130,6 +152,21 @@ def summary(metrics: dict[str, Any]) -> str:
         [
             *lines,
             f"{source}; {metrics['backbone'] or metrics['head']}, seed {metrics['seed']}",
+            *_ranking_lines(metrics),
             *cautions(metrics),
         ]
     )
+
+
+def _ranking_lines(metrics: dict[str, Any]) -> list[str]:
+    if not (found := metrics.get("ranking")):
+        return []
+    bounds, baseline = metrics["intervals"], metrics.get("baseline") or {}
+    scores = "  ".join(
+        f"{name} {metrics[name]:.4f} ({bounds[name][0]:.3f}-{bounds[name][1]:.3f}"
+        + (f"; TF-IDF {baseline[name]:.4f})" if name in baseline else ")")
+        for name in RANKING_SCORES
+    )
+    recalls = "  ".join(f"{float(share):.0%}: {recall:.2f}" for share, recall in found["recall_at"].items())
+    details = [f"Recall after reading the top {recalls}", *threshold_in_words(found)]
+    return [f"Ranking by {found['label']}: {scores}", *(f"  {line}" for line in details)]

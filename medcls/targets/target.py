@@ -11,6 +11,9 @@ import numpy as np
 from medcls import metrics
 from medcls.data import Document, Prediction
 from medcls.data.document import CUT, UNREADABLE
+from medcls.data.labels import known_label
+from medcls.errors import MedclsError
+from medcls.ranking_metrics import positive_label
 
 TEACHERS_SHARE = 0.5  # of the loss on a text that has a label of its own
 
@@ -119,6 +122,26 @@ class Target(ABC):
     def intervals(
         self, truth: np.ndarray, answers: Answers, groups: np.ndarray
     ) -> dict[str, list[float]]: ...
+
+    def label_to_rank(self, truth: np.ndarray, asked: str | None = None) -> str | None:
+        """The label whose ranking is scored: the one `asked` for, or the one of two that a person looks for.
+
+        None if there is no such label, or if `truth` has no row with it or none without.
+        """
+        counts = self.indicator(truth).sum(0)
+        if asked is not None:
+            label = known_label(asked, self.labels)
+        elif self.exclusive and len(self.labels) == 2:
+            label = positive_label(self.labels, counts.tolist())
+        else:
+            return None
+        if 0 < counts[self.labels.index(label)] < len(truth):
+            return label
+        if asked is not None:
+            raise MedclsError(
+                f"To score a ranking by {label!r}, give rows with that label and rows without it."
+            )
+        return None
 
     def per_class(self, truth: np.ndarray, answers: Answers) -> dict[str, dict]:
         return metrics.per_class(self.indicator(truth), self.indicator(answers.chosen), self.labels)

@@ -1,0 +1,50 @@
+"""What to do next, where a run's scores suggest something: a sentence for each piece of advice."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from medcls.metrics import headline_order, mostly_missed
+
+LEAST_GAP = 0.005  # between two scores, for one to be called ahead
+USEFUL_AUC = 0.7  # of the lower bound
+CLASSES_NAMED = 5
+
+
+def advice(metrics: Mapping[str, Any]) -> list[str]:
+    """Older run folders lack some of the keys."""
+    return [*_on_the_baseline(metrics), *_on_missed_classes(metrics)] if metrics["count"] else []
+
+
+def _on_the_baseline(metrics: Mapping[str, Any]) -> Iterator[str]:
+    if not (baseline := metrics.get("baseline")):
+        return
+
+    def lead(name: str) -> float:
+        return metrics[name] - baseline[name] if name in metrics and name in baseline else 0
+
+    def both(name: str) -> str:
+        return f"{name} {metrics[name]:.3f} against {baseline[name]:.3f}"
+
+    main = headline_order(metrics)[0]
+    if lead(main) <= -LEAST_GAP and lead("auc") >= LEAST_GAP:
+        yield (
+            f"The model is behind TF-IDF on labels ({both(main)}) but ranks better ({both('auc')}): "
+            "keep it for --rank-by, or else train with head=tfidf."
+        )
+    elif lead(main) <= -LEAST_GAP:
+        yield f"The model is behind TF-IDF ({both(main)}): train with head=tfidf, or try another backbone."
+    elif lead("auc") <= -LEAST_GAP:
+        yield f"The model is behind TF-IDF at ranking ({both('auc')}): for --rank-by, train with head=tfidf."
+
+
+def _on_missed_classes(metrics: Mapping[str, Any]) -> Iterator[str]:
+    if not (missed := mostly_missed(metrics["per_class"])):
+        return
+    found = [f"{label} ({hits} of {support} found)" for label, hits, support in missed[:CLASSES_NAMED]]
+    listed = ", ".join(found) + f" and {len(missed) - len(found)} more" * (len(missed) > len(found))
+    remedy = f"label more examples of {'it' if len(missed) == 1 else 'them'}"
+    ranked = metrics.get("ranking", {}).get("label")
+    if [label for label, *_ in missed] == [ranked] and metrics["intervals"]["auc"][0] >= USEFUL_AUC:
+        remedy = f"to find the rest, predict with --rank-by {shlex.quote(ranked)} and read from the top"
+    yield f"Mostly missed: {listed}; {remedy}."
