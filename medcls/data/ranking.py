@@ -40,7 +40,7 @@ def ranked(
     def key(prediction: Prediction) -> float:
         return min((-own[label] for own in prediction.probabilities if own), default=math.inf)
 
-    with SpooledTemporaryFile(BATCH_BYTES, dir=scratch and str(scratch)) as spool:
+    with SpooledTemporaryFile(BATCH_BYTES, dir=str(scratch) if scratch else None) as spool:
         bounds = [0]
         for batch in _batches((key(prediction), pickle.dumps(prediction)) for prediction in predictions):
             for _, record in sorted(batch, key=itemgetter(0)):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from medcls.data import columns
-from medcls.data.columns import plain_name
+from medcls.data.columns import YEAR_IN_DATE, plain_name
 from medcls.data.document import Document, Reference
 from medcls.data.records import NO_ABSTRACT, WHOLE_NUMBER, clean_text, join_text
 from medcls.data.sheet_rows import look_of
@@ -48,11 +48,11 @@ REPEATED = ("AU", "A2", "KW", "UR", "N1")  # a line for each value; other tags h
 # What the tables of PubMed, Scopus, Embase, Web of Science, CNKI, Zotero and screening tools call them.
 COLUMNS = {
     "title": " ".join(columns.TITLE),
-    "authors": "authors author authornames 作者 author作者",
+    "authors": " ".join(columns.AUTHORS),
     "editors": "editors editor",
     "journal": "journal sourcetitle publicationtitle journal/book 期刊 source文献来源",
     "short_journal": "journalabbreviation abbreviatedsourcetitle",
-    "year": "year publicationyear publishedyear 年 year年 pubtime发表时间",
+    "year": " ".join(columns.YEAR),
     "citation": "citation source",
     "volume": "volume 卷 volume卷",
     "issue": "issue 期 period期",
@@ -81,7 +81,6 @@ TYPE_OF = {name: kind for kind, names in TYPES.items() for name in names.split()
 STAND_IN_TITLE = 150  # characters
 
 LIST_MARKS, BARE_COMMA = r"[;；\n]", r",(?![^()]*\))"
-YEAR = re.compile(r"(?<!\d)(?:1[6-9]|20)\d\d")
 PAGES = re.compile(r"(\w+) ?[-–]+ ?(\w+)")
 INITIALS_LAST = re.compile(r"([^,]+?) ([A-Z]{1,3}|(?:[A-Z]\.-?){1,4})")  # Doe JA, or Doe J.A.
 CITATIONS = [  # as PubMed and Embase write them
@@ -133,7 +132,7 @@ def _complete(fields: dict[str, list[str]], document: Document) -> None:
     """Put the fields in the form that RIS wants, and fill the gaps from what the reader found."""
     for citation in filter(None, (form.match(text) for text in fields["citation"] for form in CITATIONS)):
         fields |= {name: [part] for name, part in citation.groupdict().items() if part and not fields[name]}
-    if fields["year"] and (year := YEAR.search(date := fields["year"][0])) and year[0] != date:
+    if fields["year"] and (year := YEAR_IN_DATE.search(date := fields["year"][0])) and year[0] != date:
         fields["year"], fields["date"] = [year[0]], [date]
     if pages := PAGES.fullmatch("".join(fields["pages"])):
         first, last = pages.groups()
@@ -148,8 +147,8 @@ def _complete(fields: dict[str, list[str]], document: Document) -> None:
     )
 
     texts = [text for text in document.fields.values() if text != document.title] or document.segments
-    if not fields["abstract"] and (document.reference is None or document.segments):
-        fields["abstract"] = [join_text(texts)]
+    if not fields["abstract"] and (text := join_text(texts)) not in fields["title"]:
+        fields["abstract"] = [text]
     if not fields["title"]:  # a reference manager lists records by title, and takes blank ones for duplicates
         text = join_text(document.segments)
         fields["title"] = [document.title or text[:STAND_IN_TITLE] + "..." * (len(text) > STAND_IN_TITLE)]

@@ -25,7 +25,7 @@ def as_record(prediction: Prediction) -> dict[str, Any]:
         {label: _rounded(value) for label, value in own.items()} for own in prediction.probabilities
     ]
     if document.is_abstract:
-        sentences = [
+        sentences: list[dict[str, Any]] = [
             {"text": text, "label": label, "score": _rounded(score)}
             for text, label, score in zip(
                 document.segments, prediction.labels, prediction.scores, strict=True

@@ -37,6 +37,7 @@ def write_run_report(
     `metrics` may hold `intervals`, and TF-IDF's scores on the same texts as `baseline`.
     """
     from medcls.report.curve import training_curve  # matplotlib is slow to import
+    from medcls.report.ranking import ranking_section
 
     write_page(
         "run_report.html",
@@ -48,6 +49,7 @@ def write_run_report(
         notes=notes,
         curve=training_curve(losses, validations) if len(losses) else None,
         scored=_analyse(target, texts, truth, answers) if len(texts) else None,
+        ranking=ranking_section(metrics, target, truth, answers) if "ranking" in metrics else None,
         recipe_yaml=recipe_yaml,
     )
 

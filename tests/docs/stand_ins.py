@@ -29,6 +29,8 @@ def write_file(path):
     abstracts = {n: [text.format(n) for text in SENTENCES] for n in range(first, first + 20)}
     task = stem.rpartition("_")[0]
     rows = _queries(first, _labels_of(CBLUE[task]) if task in CBLUE else list(CUES))
+    if stem == "screened":
+        rows = _queries(first, ["include", "exclude"])
     if stem == "new" or (task in CBLUE and stem.endswith("_test")):
         rows = [{"text": row["text"]} for row in rows]
 

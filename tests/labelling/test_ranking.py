@@ -70,7 +70,7 @@ def test_every_format_is_ranked_and_has_the_probabilities(predict, tmp_path):
     sheet = list(load_workbook(tmp_path / "out.xlsx").active.values)
     assert (sheet[1][4], sheet[1][6]) == (float(rows[0]["probability_heart"]), 1)
     first = html.parse(tmp_path / "out.html").find(".//tbody/tr").text_content()
-    assert "Rank 1" in first and f"skin {float(rows[0]['probability_skin']):.3f}" in first
+    assert "Rank 1" in first and f"skin: {float(rows[0]['probability_skin']):.3f}" in first
     note = "; ".join(f"{name} = {rows[0][name]}" for name in added[:-1])
     assert f"ID  - 5\nN1  - medcls: {note}\nER" in (tmp_path / "out.ris").read_text("utf-8").split("TY")[1]
 
