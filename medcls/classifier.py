@@ -21,8 +21,10 @@ from medcls.errors import MedclsError
 from medcls.families.saved import load_model
 from medcls.files import user_path
 from medcls.fitting import ScoreCache, make_plan
+from medcls.fitting.calibration import member_scores
 from medcls.fitting.fit import fit
 from medcls.fitting.given import given_splits, with_weights_and_groups
+from medcls.fitting.names import UNCALIBRATED, UNMEASURED
 from medcls.inference import Model
 from medcls.prompts.packing import offsets
 from medcls.recipe import Recipe, make_recipe
@@ -144,15 +146,22 @@ class Classifier(ClassifierMixin, BaseEstimator):
         )
         given = given._replace(documents=with_weights_and_groups(given.documents, sample_weight, groups))
         plan = make_plan(recipe, given_splits(given, dev, unlabelled, recipe))
+
+        def adopt(model: Model) -> None:
+            self.model_, manifest = model, model.manifest
+            if given.values and not any(isinstance(value, str) for value in given.values.values()):
+                manifest.classes = [given.values[label] for label in plan.target.labels]
+            manifest.indicator = [label_name(column) for column in given.indicator or ()]
+
         with tempfile.TemporaryDirectory() as scratch:
             cache = ScoreCache(Path(scratch) if plan.splits.dev else None, Processes(recipe.device))
-            self.model_, history, _ = fit(plan, cache)
-        self.history_, manifest = vars(history), self.model_.manifest
-        if not self.model_.is_calibrated and recipe.data.calibration != 0:
+            fitted = fit(plan, cache, keep=adopt)
+        adopt(fitted.model)
+        self.history_, self.members_ = vars(fitted.history), member_scores(plan, fitted.members)
+        if plan.splits.only_names:
+            logger.warning("%s %s", UNMEASURED, UNCALIBRATED)
+        elif not self.model_.is_calibrated and recipe.data.calibration != 0:
             logger.warning("The model is not calibrated: too few rows could be set aside for that.")
-        if not any(isinstance(value, str) for value in given.values.values()):
-            manifest.classes = [given.values[label] for label in plan.target.labels]
-        manifest.indicator = [label_name(column) for column in given.indicator or ()]
         return self
 
     @property
@@ -364,7 +373,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if isinstance(self.label_words, Mapping):
             given["label_words"] = {label_name(label): words for label, words in self.label_words.items()}
         chosen = {key: value for key, value in given.items() if value is not None}
-        recipe = make_recipe({"small_data": True}, self.settings or {}, chosen, name="Classifier")
+        recipe = make_recipe(
+            {"small_data": True, "head": "auto"}, self.settings or {}, chosen, name="Classifier"
+        )
         if recipe.out or recipe.data.model_fields_set - {"calibration", "label_separator"}:
             raise MedclsError(
                 "Classifier trains on what `fit` is given; data.* and out belong to medcls.run."

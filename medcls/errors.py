@@ -1,4 +1,4 @@
-"""The one exception that stands for a user's mistake."""
+"""The exception that stands for a user's mistake."""
 
 import zipfile
 import zlib
@@ -9,3 +9,7 @@ ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, Runti
 
 class MedclsError(ValueError):
     """Something the user can put right. The message names the place, the cause and the remedy."""
+
+
+class NoLabels(MedclsError):
+    """A file that was to be learnt from has texts, but no label."""

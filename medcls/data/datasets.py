@@ -15,7 +15,7 @@ from medcls.files import cache_dir
 class DataFiles:
     """The files of one data set."""
 
-    train: Path
+    train: Path | None  # None for a model of only its labels' names
     dev: Path | None = None
     test: Path | None = None
     submission: Path | None = None  # CBLUE's unlabelled test file

@@ -13,7 +13,7 @@ from medcls.data.labels import unify_labels
 from medcls.data.options import DEFAULTS, ReadOptions, option
 from medcls.data.records import as_abstract, as_query
 from medcls.data.sources import Source
-from medcls.errors import MedclsError
+from medcls.errors import MedclsError, NoLabels
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def read_training(path: Path | str, options: ReadOptions = DEFAULTS) -> tuple[li
     """What `read_labelled` gives, and the `ReadOptions.familiar` that has other files read alike."""
     with open_source(Path(path), options, abstracts=False, labels="required") as source:
         if source.is_references:
-            raise MedclsError(f"{path} is {source.format}, which has no labels. See `medcls corpus --help`.")
+            raise NoLabels(f"{path} is {source.format}, which has no labels. See `medcls corpus --help`.")
         records = list(source.documents)
     if not records:
         raise MedclsError(f"{path} has no records. It needs a header row, then a text and a label a row.")
@@ -122,7 +122,7 @@ def _no_labels(path: Path | str, source: Source, *, has_text: bool) -> MedclsErr
     if has_text and columns.predicted:
         own = columns.predicted[-1]
         message += f" To use medcls's own predictions, once you have checked them: data.label_column={own}."
-    return MedclsError(message)
+    return NoLabels(message) if has_text else MedclsError(message)
 
 
 def with_titles(documents: Iterable[Document], path: Path | str) -> list[Document]:

@@ -14,7 +14,6 @@ from medcls.families.saved import load_model, model_folder
 from medcls.files import atomic, user_path
 from medcls.inference import Manifest, Model
 from medcls.inference.model import check_vacant
-from medcls.inference.prompting import TOKENIZER_FILE
 from medcls.progress import progress
 
 
@@ -79,7 +78,7 @@ def _write(source: Model, folder: Path, format: str, int8: bool, documents: list
         write_onnx(network, folder, partial(Int8Ops, calibrate(network, calibration)))
     else:
         write_onnx(network, folder)
-    (folder / TOKENIZER_FILE).write_text(network.prompter.tokenizer.to_str(), encoding="utf-8")
+    network.save_companions(folder)
     manifest = source.manifest.model_copy(update={"export": "onnx-int8" if int8 else format})
     # The texts that set the int8 ranges have had a part in the export, so `evaluate` leaves them out.
     Model(manifest, network, None if source.seen is None else source.seen | Seen.of_texts(calibration)).seal(

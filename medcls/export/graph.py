@@ -1,6 +1,6 @@
 """Builds an ONNX graph node by node. A value is its name; arrays become constants."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
 from typing import Any, BinaryIO
@@ -54,10 +54,14 @@ class Graph:
         self.nodes = outer
 
     def model(
-        self, inputs: Sequence[str], pairs: str | None, scores: str, label_count: int
+        self, inputs: Sequence[str], pairs: str | None, outputs: Mapping[str, tuple[str, int]]
     ) -> onnx.ModelProto:
+        """`outputs` has each one's value and width under its name."""
         graph = helper.make_graph(
-            [*self.nodes, helper.make_node("Identity", [scores], ["scores"])],
+            [
+                *self.nodes,
+                *(helper.make_node("Identity", [value], [name]) for name, (value, _) in outputs.items()),
+            ],
             "medcls",
             [helper.make_tensor_value_info(name, onnx.TensorProto.INT64, [None]) for name in inputs]
             + (
@@ -65,7 +69,10 @@ class Graph:
                 if pairs
                 else []
             ),
-            [helper.make_tensor_value_info("scores", onnx.TensorProto.FLOAT, [None, label_count])],
+            [
+                helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None, width])
+                for name, (_, width) in outputs.items()
+            ],
             self.constants,
         )
         opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(RUNTIME_DOMAIN, 1)]

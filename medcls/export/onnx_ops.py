@@ -10,7 +10,7 @@ from onnx import TensorProto, helper
 from medcls.compute import Dropout, Ops, paddle
 from medcls.export.graph import Graph
 from medcls.inference.onnx_backend import GRAPH_FILE, PAIRS, WEIGHTS_FILE
-from medcls.models.encoder import Inputs, encode
+from medcls.models.encoder import Inputs
 from medcls.models.heads import Head
 from medcls.models.prompt_network import PromptNetwork
 
@@ -100,7 +100,10 @@ def write_onnx(
     pairs = PAIRS if model.prompter.compares else None
     with (folder / WEIGHTS_FILE).open("wb") as weights:
         ops = make_ops(graph := Graph(weights), model.config.hidden_size)
-        scores = ops.classify(encode(model.body, Inputs(*INPUTS[:5], pairs), ops), model.head)
-    (folder / GRAPH_FILE).write_bytes(
-        graph.model(INPUTS, pairs, scores, model.label_count).SerializeToString()
-    )
+        values = model.outputs(
+            Inputs(*INPUTS[:5], pairs), ops, lambda hidden, _: ops.classify(hidden, model.head)
+        )
+    widths = {"scores": model.label_count} if model.label_count else {}
+    widths |= dict.fromkeys(("frozen_states", "last_states") if model.probe else (), model.config.hidden_size)
+    outputs = {name: (value, widths[name]) for name, value in zip(widths, values, strict=True)}
+    (folder / GRAPH_FILE).write_bytes(graph.model(INPUTS, pairs, outputs).SerializeToString())

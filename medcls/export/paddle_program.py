@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from medcls.compute import paddle
-from medcls.models.encoder import Inputs, encode
+from medcls.models.encoder import Inputs
 from medcls.models.heads import read_out
 from medcls.models.paddle_backend import PROGRAM_FILE, WEIGHTS_FILE, program_inputs
 from medcls.models.prompt_network import PromptNetwork
@@ -20,19 +20,22 @@ class _Flat(paddle.nn.Layer):
 
     def __init__(self, model: PromptNetwork) -> None:
         super().__init__()
-        self.body, self.head, self.ops = model.body, model.head, model.ops
+        self.model = model
 
-    def forward(self, tensors: list[paddle.Tensor]) -> paddle.Tensor:
+    def forward(self, tensors: list[paddle.Tensor]) -> list[paddle.Tensor]:
         tokens, positions, slots, grid, mask, cells, slot_grid, slot_cells, *pairs = tensors
         inputs = Inputs(
             tokens, positions, slots, Grid(grid, mask, cells), Grid(slot_grid, None, slot_cells), *pairs
         )
-        return self.head(*read_out(encode(self.body, inputs, self.ops), inputs))
+        return self.model.outputs(inputs, self.model.ops, self.classify)
+
+    def classify(self, hidden: paddle.Tensor, inputs: Inputs) -> paddle.Tensor:
+        return self.model.head(*read_out(hidden, inputs))
 
 
 def write_paddle(model: PromptNetwork, folder: Path) -> None:
     one = np.zeros(1, np.int64)
-    example = program_inputs(pack([Prompt(one, one, one, pair=[(0, 1)] * 2 * model.prompter.compares)]))
+    example = program_inputs(pack([Prompt(one, one, one, None, [(0, 1)] * 2, model.prompter.compares)]))
     specs = [paddle.static.InputSpec(SHAPES[x.ndim], x.dtype, name) for name, x in example.items()]
     with model.ops.session(), warnings.catch_warnings():
         warnings.simplefilter("ignore")

@@ -18,6 +18,7 @@ class Family:
     fit: Callable[[Plan, TrainingSet, Path | None], tuple[Model, History]]  # the folder is for checkpoints
     load: Callable[[Path, Manifest, str, str], Scorer]  # folder, manifest, device, precision
     has_backbone: bool = False
+    has_probe: bool = False  # which scores its own training rows, and is trained on all of them
     trains_in_steps: bool = False  # on Paddle: slow enough to keep checkpoints, and able to use a GPU
     can_be_student: bool = False
     exports: bool = False
@@ -30,4 +31,4 @@ def family(kind: str) -> Family:
 
 def family_of(head: str | None) -> Family:
     """By a recipe's `head`."""
-    return family(HEADS[head or "mlm"])
+    return family(HEADS[head or "prompt"])

@@ -6,17 +6,18 @@ from typing import Any
 from medcls.errors import MedclsError
 from medcls.families import Family
 from medcls.inference import Manifest, Model, Scorer
-from medcls.inference.prompting import TOKENIZER_FILE
+from medcls.inference.prompting import TOKENIZER_FILE, PromptScorer
 from medcls.inference.scripts import spelt_scripts
-from medcls.models.backbones import read_tokenizer
-from medcls.prompts.template import Template
+from medcls.models.backbones import Backbone, read_tokenizer
 from medcls.training.plan import History, Plan, TrainingSet
 
 TEMPLATES = {"zh": "{text}的类别是{label}", "en": "{text} This is about {label}."}
 JOINT_TEMPLATE = "{label} {text} {...}"
+FEWEST_TO_FREEZE = 6  # layers
 
 
-def defaults(plan: Plan) -> dict[str, Any]:
+def reading_defaults(plan: Plan, template: str) -> dict[str, Any]:
+    """How the backbone reads a text, whatever is to be trained on it."""
     recipe, backbone, abstracts = plan.recipe, plan.backbone, plan.target.abstracts
     assert backbone
     config, layers = backbone.config, recipe.layers or backbone.config.layers
@@ -27,31 +28,43 @@ def defaults(plan: Plan) -> dict[str, Any]:
     ):
         if asked and asked > most:
             raise MedclsError(f"{key} is {asked}, but with {backbone.name} it can be at most {most}.")
-    template = "{text}" if recipe.head == "linear" else TEMPLATES[plan.splits.language]
-    template = JOINT_TEMPLATE if abstracts else template
-    joint = Template.parse(
-        recipe.template or template, needs_slot=False, columns=plan.splits.text_columns
-    ).joint
-    if recipe.train.drop_sentences and not joint:
-        raise MedclsError("train.drop_sentences needs a joint template, one that ends in {...}.")
+    joint = plan.is_joint(template)
     if recipe.long_texts == "windows" and (abstracts or joint):
         raise MedclsError(
             "long_texts=windows is for whole texts. Every sentence of an abstract is read anyway."
         )
-    chosen: dict[str, Any] = {
+    return {
         "backbone": backbone.name,
         "layers": layers,
-        "head": "mts" if backbone.family == "electra" and "mlm.bias" not in backbone.weights else "mlm",
         "template": template,
         "max_length": config.max_positions,
         "long_texts": "cut" if abstracts or joint else "windows",
+    }
+
+
+def own_head(backbone: Backbone) -> str:
+    """The one that it was pretrained with."""
+    return "mts" if backbone.family == "electra" and "mlm.bias" not in backbone.weights else "mlm"
+
+
+def defaults(plan: Plan, half_frozen: bool = False) -> dict[str, Any]:
+    recipe, backbone, abstracts = plan.recipe, plan.backbone, plan.target.abstracts
+    assert backbone
+    template = "{text}" if recipe.head == "linear" else TEMPLATES[plan.splits.language]
+    chosen = reading_defaults(plan, JOINT_TEMPLATE if abstracts else template)
+    joint = plan.is_joint(chosen["template"])
+    if recipe.train.drop_sentences and not joint:
+        raise MedclsError("train.drop_sentences needs a joint template, one that ends in {...}.")
+    chosen |= {
+        "head": own_head(backbone),
         "transitions": 1.0 if joint and abstracts else 0.0,
         "train.batch_size": 4 if joint and abstracts else 16,
         # Narrower models want higher rates: 5e-5 for BERT base, 2e-4 for MiniLM.
-        "train.lr": min(1e-3, 5e-5 * (768 / config.hidden_size) ** 2),
+        "train.lr": min(1e-3, 5e-5 * (768 / backbone.config.hidden_size) ** 2),
     }
-    if plan.is_small and layers >= 12 and "freeze" not in recipe.train.model_fields_set:
-        chosen |= {"train.freeze": layers // 2, "train.lr": 2 * chosen["train.lr"]}
+    half_frozen |= plan.is_small and chosen["layers"] >= FEWEST_TO_FREEZE
+    if half_frozen and "freeze" not in recipe.train.model_fields_set:
+        chosen |= {"train.freeze": chosen["layers"] // 2, "train.lr": 2 * chosen["train.lr"]}
     return chosen
 
 
@@ -68,7 +81,17 @@ def fit(plan: Plan, examples: TrainingSet, folder: Path | None) -> tuple[Model, 
 
 
 def load(folder: Path, manifest: Manifest, device: str, precision: str) -> Scorer:
+    scorer = _engine(folder, manifest, device, precision)
+    if manifest.has_probe:
+        from medcls.inference.probe import Probe
+
+        scorer.probe = Probe.load(folder)
+    return scorer
+
+
+def _engine(folder: Path, manifest: Manifest, device: str, precision: str) -> PromptScorer:
     assert manifest.prompt
+    head_width = len(manifest.labels) * manifest.has_head
     prompter = manifest.prompt.prompter(read_tokenizer(folder / TOKENIZER_FILE))
     if (
         not manifest.scripts and prompter.tokenizer.token_to_id("[UNK]") is not None
@@ -83,7 +106,7 @@ def load(folder: Path, manifest: Manifest, device: str, precision: str) -> Score
                 f"{folder} is an ONNX export, which runs on the CPU in {own}, not with device {device} and "
                 f"precision {precision}. Leave those at auto, or use the run folder."
             )
-        return OnnxScorer(folder, prompter, len(manifest.labels))
+        return OnnxScorer(folder, prompter, head_width)
 
     from medcls.compute import choose_ops
     from medcls.models.paddle_backend import PaddleScorer
@@ -91,7 +114,7 @@ def load(folder: Path, manifest: Manifest, device: str, precision: str) -> Score
 
     if manifest.export:
         ops = choose_ops(device, "fp32" if precision == "auto" else precision, tuned=False)
-        return PaddleScorer(folder, prompter, len(manifest.labels), ops)
+        return PaddleScorer(folder, prompter, head_width, ops)
     ops = choose_ops(device, precision)
     with ops.session():
         return PromptNetwork.load(folder, manifest, prompter, ops)

@@ -1,5 +1,6 @@
 """Opens a saved model. Only JSON, tensors and graphs of arithmetic are read: no code in the folder runs."""
 
+import logging
 from pathlib import Path
 
 from medcls.data.seen import Seen
@@ -11,13 +12,19 @@ from medcls.inference.manifest import FILE_NAME
 from medcls.inference.model import SEEN_FILE
 from medcls.recipe import HEADS
 
+logger = logging.getLogger(__name__)
+
 SAMPLE_FILE = "sample.jsonl"  # of the training texts, in a run folder
+PROBE_FOLDER = "checkpoints/probe"  # in a run folder: the model, until the run has finished
 GROUPS_FILE = "groups.npy"  # beside the model and not in it, since a record number can be guessed
 
 
 def model_folder(path: Path) -> Path:
     """`path` is a run folder, the model folder inside one, or an export."""
-    folder = next((place for place in (path, path / "model") if (place / FILE_NAME).is_file()), None)
+    folder = next(
+        (place for place in (path, path / "model", path / PROBE_FOLDER) if (place / FILE_NAME).is_file()),
+        None,
+    )
     if folder is None:
         if (path / "metrics.json").is_file():
             raise MedclsError(f"{path} has kept no model. A study keeps them only with --keep-models.")
@@ -36,6 +43,10 @@ def model_checksums(path: Path) -> list[str]:
 
 def load_model(path: Path, device: str = "auto", precision: str = "auto") -> Model:
     manifest = Manifest.read(folder := model_folder(path))
+    if folder == path / PROBE_FOLDER:
+        logger.warning(
+            "The run in %s has not finished, so this is its probe. Repeat `medcls run` to go on.", path
+        )
     if manifest.kind not in HEADS.values():
         raise MedclsError(f"{folder} holds a kind of model that this medcls lacks. Upgrade medcls.")
     manifest.verify(folder)

@@ -1,81 +1,195 @@
-"""The whole of fitting, top to bottom: cross-validate, teach, train, calibrate."""
+"""The whole of fitting, top to bottom: fit the probe; cross-validate, teach and train; blend and calibrate."""
 
 import logging
+import math
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from medcls.data import Document
-from medcls.data.folds import segment_owners, split_folds
 from medcls.data.seen import Seen
 from medcls.errors import MedclsError
 from medcls.families import family_of
+from medcls.families.prompt import own_head
 from medcls.families.saved import load_model, read_seen_texts
 from medcls.fitting import teaching
+from medcls.fitting.calibration import blend, calibrate, member_scores
+from medcls.fitting.forecast import Forecast
+from medcls.fitting.members import PROBE, PROMPT, Member
 from medcls.fitting.score_cache import ScoreCache
-from medcls.fitting.validation import FOLDS, group_numbers
+from medcls.fitting.validation import label_count
 from medcls.inference import Model
 from medcls.inference.scripts import known_scripts
-from medcls.targets import Answers, Calibration, Scores, Target
+from medcls.models.frozen_outputs import FrozenOutputs
+from medcls.targets import Answers, Calibration, Scores
 from medcls.training.plan import History, Plan, TrainingSet
 
 logger = logging.getLogger(__name__)
 
+FOLD_EPOCHS = 0.8  # of the final training's, in folds that are only to weigh and score a blend
 
-def fit(plan: Plan, cache: ScoreCache) -> tuple[Model, History, Answers]:
-    """The model, the record of its training, and its answers on the reported split."""
-    out_of_fold = cross_validate(plan, cache)
-    model, history = _teach_and_train(plan, cache)
+
+class Fitted(NamedTuple):
+    model: Model
+    history: History  # of the final training
+    answers: Answers  # on the reported split
+    members: Mapping[str, Member]  # empty unless it was to have a probe
+
+
+def fit(plan: Plan, cache: ScoreCache, keep: Callable[[Model], object] = id) -> Fitted:
+    """`keep` is given the probe as soon as that is usable, if there is more to train."""
+    family = family_of(plan.recipe.head)
+    if not family.has_probe:
+        out_of_fold = cross_validate(plan, cache)
+        model, history = _teach_and_train(plan, cache)
+        _describe(model, plan)
+        return Fitted(model, history, judge(model, plan, out_of_fold), {})
+
+    plan = replace(plan, frozen_outputs=FrozenOutputs() if family.trains_in_steps else None)
+    probe, members = _fit_probe(plan)
+    alone = _choose(plan, {PROBE: probe}, members, History())
+    if not family.trains_in_steps:
+        return alone
+    keep(alone.model)
+    _announce(plan, members)
+
+    prompt, history, member = _fit_prompt(plan, cache)
+    assert prompt.manifest.prompt
+    if (long_texts := prompt.manifest.prompt.long_texts) != plan.recipe.long_texts:  # both must read alike
+        probe, members = _fit_probe(plan.with_settings(long_texts=long_texts))
+    return _choose(plan, {PROMPT: prompt, PROBE: probe}, {PROMPT: member, **members}, history)
+
+
+def _fit_probe(plan: Plan) -> tuple[Model, dict[str, Member]]:
+    from medcls.families.probe import fit_and_score
+
+    started, folds = time.monotonic(), plan.splits.scored_folds(plan.recipe.seed)
+    model, out_of_fold = fit_and_score(plan, _examples(plan), [rows for _, _, rows in folds])
+    model.manifest.train_seconds = time.monotonic() - started
+    return model, {PROBE: _member(model, plan, out_of_fold)}
+
+
+def _announce(plan: Plan, members: Mapping[str, Member]) -> None:
+    scores = member_scores(plan, members)[PROBE]
+    said = "".join(f"  {name} {scores[name]:.4f}" for name in plan.target.headlines[:2] if name in scores)
+    logger.info("The probe is ready.%s\nIf you stop from now on, it is your model.", said)
+
+
+def _fit_prompt(plan: Plan, cache: ScoreCache) -> tuple[Model, History, Member]:
+    assert plan.backbone
+    plan = brief = plan.with_settings(head=own_head(plan.backbone))
+    if plan.splits.scored_parts > 1 and (epochs := plan.recipe.train.epochs):
+        brief = plan.with_training(epochs=math.ceil(FOLD_EPOCHS * epochs))
+    folds = enumerate(plan.splits.scored_folds(plan.recipe.seed), 1)
+    waiting = [
+        brief.trained_on(rest) for number, (rest, *_) in folds if not cache.entry(f"fold-{number}").is_written
+    ]
+    forecast = Forecast([*waiting, plan])
+    out_of_fold = cross_validate(replace(brief, on_pace=forecast), cache, raw=True)
+    model, history = _teach_and_train(replace(plan, on_pace=forecast), cache)
+    return model, history, _member(model, plan, out_of_fold)
+
+
+def _choose(
+    plan: Plan, models: Mapping[str, Model], members: Mapping[str, Member], history: History
+) -> Fitted:
+    """The member or the blend that unseen rows support."""
+    weights, together = blend(plan, members)
+    model, *others = (models[name] for name, weight in weights.items() if weight)
+    calibration, answers = calibrate(plan, together, Calibration())
+    model = replace(model, manifest=model.manifest.model_copy())
+    if others:
+        model.scorer.join(others[0].scorer)  # type: ignore[attr-defined]
+        network = model.scorer.describe()  # type: ignore[attr-defined]
+        model.manifest = model.manifest.model_copy(
+            update={"kind": "auto", "network": network, "blend": tuple(weights.values())}
+        )
+    elif calibration != Calibration():
+        calibration = calibration._replace(temperature=calibration.temperature / max(weights.values()))
+    model.calibration, model.manifest.train_seconds = calibration, round(together.seconds, 1)
     _describe(model, plan)
-    return model, history, calibrate(model, plan, out_of_fold)
+    return Fitted(model, history, answers, members)
 
 
-def cross_validate(plan: Plan, cache: ScoreCache) -> Scores | None:
+def judge(model: Model, plan: Plan, out_of_fold: Scores | None) -> Answers:
+    """Calibrate a model that had no dev or calibration rows, and give its answers on the reported split."""
+    if plan.splits.dev or plan.splits.calibration:  # `_train` has calibrated it, and each fold's model too
+        scaled = (
+            Calibration(threshold=model.calibration.threshold) if plan.splits.folds else model.calibration
+        )
+        return plan.target.answer(_reported(model, plan, out_of_fold), scaled)
+    model.calibration, answers = calibrate(plan, _member(model, plan, out_of_fold), model.calibration)
+    return answers
+
+
+def _member(model: Model, plan: Plan, out_of_fold: Scores | None) -> Member:
+    dev, reported = (
+        model.scores([*plan.splits.dev, *plan.splits.calibration]),
+        _reported(model, plan, out_of_fold),
+    )
+    return Member(out_of_fold or _unscored(plan), dev, reported, model.manifest.train_seconds)
+
+
+def _reported(model: Model, plan: Plan, out_of_fold: Scores | None) -> Scores:
+    splits = plan.splits
+    if splits.folds and out_of_fold:
+        rows = np.sort(np.concatenate([rows for _, _, rows in splits.scored_folds(plan.recipe.seed)]))
+        return Scores(out_of_fold.values[rows], out_of_fold.notes[rows])
+    if splits.reported and family_of(plan.recipe.head).trains_in_steps:
+        logger.info("Scoring %s records.", f"{len(splits.reported):,}")
+    return model.scores(splits.reported)
+
+
+def _unscored(plan: Plan) -> Scores:
+    return Scores.of(np.full((label_count(plan.splits.train), len(plan.target.labels)), np.nan, np.float32))
+
+
+def cross_validate(plan: Plan, cache: ScoreCache, raw: bool = False) -> Scores | None:
     """Each training row's scores from a whole training, teachers included, that never saw it.
 
-    Where the folds are only for calibration, just the first are trained, and the other rows score NaN.
+    Rows outside the scored folds get NaN. With dev or calibration rows, scores are calibrated unless `raw`.
     """
-    splits, family = plan.splits, family_of(plan.recipe.head)
-    if not (count := splits.folds or splits.calibration_folds):
+    splits, family, whole = plan.splits, family_of(plan.recipe.head), _unscored(plan)
+    if not splits.scored_parts:
         return None
     cache = cache if family.trains_in_steps else ScoreCache()  # too quick to be worth keeping
-    whole = Scores.of(
-        np.full((len(segment_owners(splits.train)), len(plan.target.labels)), np.nan, np.float32)
-    )
-    folds = split_folds(splits.train, splits.folds or FOLDS, plan.recipe.seed)
-    for number, (rest, held, rows) in enumerate(islice(folds, count), 1):
+    for number, (rest, held, rows) in enumerate(splits.scored_folds(plan.recipe.seed), 1):
         if not any(document.is_labelled for document in rest):
             raise MedclsError("There are too few different texts to cross-validate: add data.holdout=0.")
         if family.trains_in_steps:
-            logger.info(
-                "%s: fold %d of %d.", "Cross-validation" if splits.folds else "Calibration", number, count
-            )
+            purpose = "Cross-validation" if splits.folds else "Calibration"
+            logger.info("%s: fold %d of %d.", purpose, number, splits.scored_parts)
         if not (scores := (fold := cache.entry(f"fold-{number}")).read()):
-            model = _teach_and_train(replace(plan, splits=replace(splits, train=rest)), fold)[0]
+            model = _teach_and_train(plan.trained_on(rest), fold)[0]
             values, notes = model.scores(held)
-            if splits.dev or splits.calibration:
+            if (splits.dev or splits.calibration) and not raw:
                 values = plan.target.logits(values, model.calibration)
             scores = fold.write(Scores(values, notes))
-            del model  # no two networks are in memory at once
+            del model  # no two trained networks are in memory at once
         whole.values[rows], whole.notes[rows] = scores
     return whole
+
+
+def _examples(plan: Plan) -> TrainingSet:
+    phrases = plan.recipe.label_phrases.items()
+    return TrainingSet(
+        [*plan.splits.train, *(Document("", (text,), (label,)) for label, texts in phrases for text in texts)]
+    )
 
 
 def _teach_and_train(plan: Plan, cache: ScoreCache) -> tuple[Model, History]:
     """One model, from the labels alone or as the student of the recipe's teachers."""
     recipe, settings, seconds = plan.recipe, plan.recipe.teaching, 0.0
-    phrases = [
-        Document("", (text,), (label,)) for label, texts in recipe.label_phrases.items() for text in texts
-    ]
-    examples = TrainingSet([*plan.splits.train, *phrases])
+    examples = _examples(plan)
     if recipe.teacher or settings.members:
         texts = teaching.texts_to_score(plan, examples.documents)
         opinions, seconds = _ask_teachers(plan, examples, texts, cache)
         examples = teaching.student_set(plan, texts, len(examples.documents), opinions)
         if settings.members:  # then train.epochs was the teachers'
-            plan = plan.with_settings(train=recipe.train.model_copy(update={"epochs": settings.epochs}))
+            plan = plan.with_training(epochs=settings.epochs)
     model, history = _train(plan, examples, cache)
     model.manifest.train_seconds = round(model.manifest.train_seconds + seconds, 1)
     return model, history
@@ -112,45 +226,13 @@ def _train(plan: Plan, examples: TrainingSet, cache: ScoreCache) -> tuple[Model,
 
 def _describe(model: Model, plan: Plan) -> None:
     """Record how the model was made, and what it has seen and can read."""
-    train, manifest = plan.splits.train, model.manifest
+    splits, manifest = plan.splits, model.manifest
+    train = [] if splits.only_names else splits.train
     manifest.recipe, manifest.columns = plan.recipe.portable(), dict(plan.splits.columns)
-    texts = [text for document in train for text in document.segments]
+    texts = [text for document in train or (*splits.train, *splits.unlabelled) for text in document.segments]
     manifest.scripts = known_scripts(texts, plan.backbone.tokenizer.get_vocab() if plan.backbone else ())
     model.seen = Seen.of_texts(train)
+    if plan.frozen_outputs:
+        model.scorer.kept = None  # type: ignore[attr-defined]
     for teacher in plan.recipe.teacher:
         model.seen |= read_seen_texts(teacher) or Seen()
-
-
-def calibrate(model: Model, plan: Plan, out_of_fold: Scores | None) -> Answers:
-    """Calibrate a model that had no dev or calibration rows, and give its answers on the reported split.
-
-    Where that split is what calibrates the model, its rows are split in two, and each half is scored with a
-    calibration fitted on the other.
-    """
-    splits, target = plan.splits, plan.target
-    if out_of_fold and not splits.folds:
-        truth = target.truth(splits.train)
-        if (usable := _can_calibrate(target, truth, out_of_fold)).any():
-            model.calibration = target.calibrate(out_of_fold.values[usable], truth[usable])
-        out_of_fold = None
-    if splits.reported and not out_of_fold and family_of(plan.recipe.head).trains_in_steps:
-        logger.info("Scoring %s records.", f"{len(splits.reported):,}")
-    scores, truth = out_of_fold or model.scores(splits.reported), target.truth(splits.reported)
-    usable = _can_calibrate(target, truth, scores) if out_of_fold else target.known(truth)
-    odd = group_numbers(splits.reported) % 2 == 1
-    if not (splits.reported_calibrates and (usable & odd).any() and (usable & ~odd).any()):
-        unscaled = Calibration(threshold=model.calibration.threshold)  # the folds' models have done that
-        return target.answer(scores, unscaled if out_of_fold else model.calibration)
-    by_even, by_odd, model.calibration = (
-        target.calibrate(scores.values[rows], truth[rows]) for rows in (usable & ~odd, usable & odd, usable)
-    )
-    answers = target.answer(scores, by_odd)
-    for part, other in zip(answers, target.answer(scores, by_even), strict=True):
-        part[odd] = other[odd]
-    return answers
-
-
-def _can_calibrate(target: Target, truth: np.ndarray, out_of_fold: Scores) -> np.ndarray:
-    """[segments]. A label's only example cannot: it was scored by a model that had none."""
-    has = target.indicator(truth)
-    return target.known(truth) & ~np.isnan(out_of_fold.values[:, 0]) & ~has[:, has.sum(0) == 1].any(1)

@@ -14,6 +14,7 @@ from medcls.data.identifiers import UNKNOWN
 from medcls.data.memory import Labelled, is_missing, label_name, labelled_documents, to_documents
 from medcls.data.seen import Seen
 from medcls.errors import MedclsError
+from medcls.fitting.names import given_names, named_splits
 from medcls.fitting.planning import blanks_to_learn_from
 from medcls.fitting.validation import set_aside, taught
 from medcls.recipe import Recipe
@@ -27,7 +28,11 @@ def given_splits(given: Labelled, dev: Any, unlabelled: Iterable[Any], recipe: R
     if dev is not None and not (isinstance(dev, tuple) and len(dev) == 2):
         raise MedclsError("dev is a pair: dev=(texts, labels).")
     if not (train := unify_labels(row for row in rows if row.is_labelled)):
-        raise MedclsError("No text has a label. Give labels for at least two classes.")
+        if given_names(recipe) and dev is None:
+            return named_splits(recipe, [*rows, *to_documents(unlabelled, abstracts=False)])
+        raise MedclsError(
+            "No text has a label. Give labels for at least two classes, or name them in label_words."
+        )
     abstracts, columns = train[0].is_abstract, list(train[0].fields)
     options = ReadOptions(familiar=familiar)
     held = (

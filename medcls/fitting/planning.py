@@ -12,7 +12,7 @@ from medcls.data.labels import label_key
 from medcls.errors import MedclsError
 from medcls.families import family_of
 from medcls.families.saved import model_folder
-from medcls.fitting.validation import with_calibration
+from medcls.fitting.validation import label_count, with_calibration
 from medcls.inference import Manifest
 from medcls.models.backbones import load_backbone
 from medcls.recipe import LABEL_MAPS, Recipe, TeachingSettings, make_recipe
@@ -21,36 +21,42 @@ from medcls.training.plan import Plan, Splits
 
 logger = logging.getLogger(__name__)
 
-BACKBONES = {"zh": "ernie-health-chinese", "en": "microsoft/BiomedNLP-BiomedBERT-base-uncased-abstract"}
-BACKBONE_KEYS = (
-    *("backbone", "layers", "template", "long_texts", "label_words", "prior_correction", "transitions"),
-    *("freeze", "drop_sentences", "loose_headings"),
-)
+BACKBONES = {"zh": "ernie-health-chinese", "en": "sentence-transformers/all-MiniLM-L6-v2"}
+BACKBONE_KEYS = ("backbone", "layers", "template", "long_texts", "label_words", "freeze")
+TUNING_KEYS = ("prior_correction", "transitions", "drop_sentences", "loose_headings")
 FEWEST_STEPS = 100  # a small data set gets more epochs, up to MOST_EPOCHS
 FEWEST_EPOCHS, MOST_EPOCHS = 3, 20
 MOST_BLANKS = 2000  # every fold trains on them, so a sheet's thousands would take hours
 
 
 def make_plan(recipe: Recipe, splits: Splits) -> Plan:
+    if splits.only_names:
+        if not family_of(recipe.head).has_probe:
+            raise MedclsError(
+                f"head={recipe.head} needs labelled texts. With only the labels' names, use head=probe."
+            )
+        recipe = recipe.model_copy(update={"head": "probe"})
     family, target = family_of(recipe.head), target_of(splits.train)
     splits = replace(splits, dev=conform_labels(splits.dev, target.labels))
     plan = Plan(recipe, target, replace(splits, unlabelled=_usable_unlabelled(splits, recipe)))
     _check_against_data(plan)
     _check_teachers(plan)
-    if family.trains_in_steps:  # the others calibrate themselves, on folds that cost them little
+    if family.trains_in_steps or family.has_probe:  # TF-IDF calibrates itself, on folds of its own
         plan = replace(plan, splits=with_calibration(plan.splits, recipe))
     given = recipe.model_dump(exclude_none=True, exclude_unset=True)
+    if recipe.head == "prompt":  # which of them is for the backbone to say
+        del given["head"]
     if family.has_backbone:
         plan = replace(plan, backbone=load_backbone(recipe.backbone or BACKBONES[splits.language]))
-    else:
-        for part in (given, given.get("train", {})):
-            for key in BACKBONE_KEYS:
-                if part.pop(key, None):
-                    logger.warning("%s has no use for %s; it is left out.", family.name, key)
+    unused = TUNING_KEYS * (not family.can_be_student) + BACKBONE_KEYS * (not family.has_backbone)
+    for part in (given, given.get("train", {})):
+        for key in unused:
+            if part.pop(key, None):
+                logger.warning("%s has no use for %s; it is left out.", family.name, key)
     given |= {key: _in_spelling_of(target.labels, key, given[key]) for key in LABEL_MAPS if key in given}
     chosen = family.defaults(plan) | (_teaching_defaults(plan) if family.can_be_student else {})
     if family.trains_in_steps and not recipe.train.max_steps:
-        chosen["train.epochs"] = _epochs(plan, recipe.train.batch_size or chosen["train.batch_size"])
+        chosen["train.epochs"] = _epochs(plan, chosen)
     _check_teaching(plan := replace(plan, recipe=make_recipe(chosen, given)))
     return plan
 
@@ -76,8 +82,13 @@ def blanks_to_learn_from(
     return blanks
 
 
-def _epochs(plan: Plan, batch_size: int) -> int:
-    recipe, labelled = plan.recipe, len(plan.splits.train)
+def _epochs(plan: Plan, chosen: dict[str, Any]) -> int:
+    recipe, train = plan.recipe, plan.splits.train
+    by_sentence = "template" in chosen and not plan.is_joint(chosen["template"])
+    labelled, batch_size = (
+        label_count(train) if by_sentence else len(train),
+        recipe.train.batch_size or chosen["train.batch_size"],
+    )
     examples: float = labelled + sum(map(len, recipe.label_phrases.values()))
     if recipe.teacher and not recipe.teaching.members:  # the only training is the student's
         examples += len(plan.splits.unlabelled) + recipe.teaching.splices * labelled
@@ -90,7 +101,7 @@ def _usable_unlabelled(splits: Splits, recipe: Recipe) -> list[Document]:
         return []
     known = {(), *(document.segments for document in (*splits.train, *splits.dev, *splits.calibration))}
     new = list({d.segments: d for d in splits.unlabelled if d.segments not in known}.values())
-    if not new:
+    if not new and not splits.only_names:
         raise MedclsError("The unlabelled data has no text that the labelled data lacks. Give other texts.")
     if len(new) > (most := recipe.teaching.most_unlabelled):
         logger.info(
@@ -104,7 +115,8 @@ def _teaching_defaults(plan: Plan) -> dict[str, Any]:
     """Unlabelled text is learnt from by self-training."""
     if plan.recipe.teacher or plan.recipe.teaching.declined or not plan.splits.unlabelled:
         return {}
-    return {"teaching.members": 1, "teaching.tfidf": 0.3}
+    has_probe = family_of(plan.recipe.head).has_probe and not plan.recipe.teaching.tfidf
+    return {"teaching.members": 1} | ({"teaching.probe": 0.5} if has_probe else {"teaching.tfidf": 0.3})
 
 
 def _check_against_data(plan: Plan) -> None:
@@ -126,6 +138,11 @@ def _check_against_data(plan: Plan) -> None:
         raise MedclsError(f"For {target.unit}, train.metric is not {recipe.train.metric}: use accuracy.")
     if recipe.label_phrases and target.abstracts:
         raise MedclsError("label_phrases is for single texts, and the training data holds abstracts.")
+    if recipe.labels and not plan.splits.only_names:
+        raise MedclsError(
+            f"The training data has labels ({', '.join(target.labels[:3])}…), and `labels` is for when there are "
+            "none. Leave it out, or give the texts as data.unlabelled."
+        )
     if recipe.train.patience and not plan.splits.dev:
         logger.warning("train.patience has no effect without dev data.")
 
@@ -149,12 +166,13 @@ def _check_teaching(plan: Plan) -> None:
     """No setting may be left without effect."""
     recipe, teaching = plan.recipe, plan.recipe.teaching
     taught = recipe.teacher or teaching.members
-    wants_teaching = plan.splits.unlabelled or teaching.splices or teaching.tfidf
+    unlabelled = plan.splits.unlabelled and not plan.splits.only_names
+    wants_teaching = unlabelled or teaching.splices or teaching.tfidf or teaching.probe
     if (taught or wants_teaching) and not family_of(recipe.head).can_be_student:
         raise MedclsError(f"head={recipe.head} cannot learn from a teacher or from unlabelled text.")
     if wants_teaching and not taught:
         raise MedclsError(
-            "Unlabelled text, teaching.splices and teaching.tfidf need a teacher: "
+            "Unlabelled text, teaching.splices, teaching.tfidf and teaching.probe need a teacher: "
             "set teacher or teaching.members."
         )
     if not teaching.members and teaching.epochs != TeachingSettings().epochs:

@@ -25,10 +25,14 @@ class ScoreCache:
         """For a training that leads up to this one."""
         return ScoreCache(self.folder and self.folder / name, self.processes)
 
+    @property
+    def is_written(self) -> bool:
+        return bool(self.folder and self.folder.with_suffix(".npz").exists())
+
     def read(self) -> Scores | None:
         """What an earlier attempt wrote. Like `write`, it gives the same on every process."""
         path, scores = self.folder and self.folder.with_suffix(".npz"), Scores.of(np.zeros(0, np.float32))
-        if not self.processes.ask_leader(bool(path and path.exists())):
+        if not self.processes.ask_leader(self.is_written):
             return None
         if path:
             try:

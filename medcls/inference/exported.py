@@ -26,6 +26,8 @@ class ExportScorer(PromptScorer):
     def save(self, folder: Path) -> None:
         for name, content in self.files.items():
             (folder / name).write_bytes(content.data)
+        if self.probe:
+            self.probe.save(folder)
 
 
 def damaged(path: Path, cause: object) -> MedclsError:

@@ -52,6 +52,7 @@ class Manifest(BaseModel):
     several_labels: bool = False
     network: dict[str, Any] = {}  # the sizes that rebuild the network
     prompt: PromptSpec | None = None
+    blend: tuple[float, float] | None = None  # what the prompt's scores and the probe's are multiplied by
     temperature: PositiveFloat = 1.0  # this and the next two are the `Calibration`
     offsets: list[float] | None = None
     threshold: float = 0.5
@@ -76,6 +77,14 @@ class Manifest(BaseModel):
     @property
     def target(self) -> Target:
         return make_target(self.labels, abstracts=self.abstracts, several_labels=self.several_labels)
+
+    @property
+    def has_probe(self) -> bool:
+        return "frozen" in self.network
+
+    @property
+    def has_head(self) -> bool:
+        return "transform" in self.network
 
     @property
     def text_columns(self) -> list[str]:

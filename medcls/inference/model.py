@@ -50,6 +50,11 @@ class Model:
 
     def scores(self, documents: Sequence[Document]) -> Scores:
         """Before calibration."""
+        members = self.member_scores(documents)
+        return blended(members, self.manifest.blend) if self.manifest.blend else members[0]
+
+    def member_scores(self, documents: Sequence[Document]) -> list[Scores]:
+        """A blend's prompt's and then its probe's. Any other model is its only member."""
         values, notes = self.scorer.scores(documents)
         if not np.isfinite(values).all():
             raise MedclsError(
@@ -59,9 +64,10 @@ class Model:
             notes[unreadable([text for document in documents for text in document.segments], scripts)] = (
                 UNREADABLE
             )
+        first, *others = np.hsplit(values, 2) if self.manifest.blend else [values]
         if chain := self.manifest.transitions:
-            values = chain_scores(values, offsets([len(document.segments) for document in documents]), chain)
-        return Scores(values, notes)
+            first = chain_scores(first, offsets([len(document.segments) for document in documents]), chain)
+        return [Scores(own, notes) for own in (first, *others)]
 
     def answers(self, documents: Sequence[Document]) -> Answers:
         return self.manifest.target.answer(self.scores(documents), self.calibration)
@@ -87,6 +93,11 @@ class Model:
         if self.seen is not None:
             self.seen.save(folder / SEEN_FILE)
         self.manifest.write(folder)
+
+
+def blended(members: Sequence[Scores], weights: Iterable[float]) -> Scores:
+    values = [weight * member.values for weight, member in zip(weights, members, strict=True)]
+    return Scores(np.sum(values, 0), members[0].notes)
 
 
 def check_vacant(folder: Path) -> None:

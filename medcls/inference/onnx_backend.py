@@ -31,14 +31,14 @@ class OnnxScorer(ExportScorer):
         runtime = _runtime()
         try:
             _refuse_other_files(self.path)
-            self.session = _session(runtime, str(self.path), unsigned_weights=_products_saturate())
+            self.runtime = _session(runtime, str(self.path), unsigned_weights=_products_saturate())
         except MedclsError:
             raise
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise damaged(folder, error) from None
 
-    def score_batch(self, batch: Batch) -> np.ndarray:
-        return self.session.run(None, graph_inputs(batch))[0]
+    def run_batch(self, batch: Batch) -> list[np.ndarray]:
+        return self.runtime.run(None, graph_inputs(batch))
 
 
 def graph_inputs(batch: Batch) -> dict[str, np.ndarray]:

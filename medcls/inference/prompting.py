@@ -1,63 +1,132 @@
 """Scores every segment through a template: batching, and merging overlapping windows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from medcls.data import Document
+from medcls.inference.model import chunks
 from medcls.prompts.encoding import Prompter, Prompts
 from medcls.prompts.packing import Batch, by_length, offsets, pack
 from medcls.prompts.windows import pool_windows
 from medcls.targets import Scores
 
-Backend = Callable[[Batch], np.ndarray]  # → [slots, labels]
+if TYPE_CHECKING:  # it imports SciPy, which a prompt alone can start without
+    from medcls.inference.probe import Probe, Reading
+
+Output = TypeVar("Output")
 PROMPTS_AT_ONCE = 2048
 TOKENIZER_FILE = "tokenizer.json"
 
 
 class PromptScorer:
-    """Documents in, scores out, for any engine that can score a batch."""
+    """Documents in, scores out, for any engine that can run a batch. It has a head, a probe, or both."""
 
     prompter: Prompter
-    label_count: int
+    label_count: int  # of the head; 0 if there is none
+    probe: "Probe | None" = None
     batch_tokens: int
-    threads = 1  # how many batches may be scored at once
+    threads = 1  # how many batches may be run at once
 
-    def score_batch(self, batch: Batch) -> np.ndarray:
-        """[slots, labels]"""
+    def run_batch(self, batch: Batch) -> Sequence[np.ndarray]:
+        """The head's scores [slots, labels]; then for a probe, the states [tokens, hidden] at two depths."""
         raise NotImplementedError
 
+    def session(self) -> AbstractContextManager[object]:
+        """Wraps every `run_batch`."""
+        return nullcontext()
+
     def scores(self, documents: Sequence[Document]) -> Scores:
+        """With both, the head's scores and then the probe's: [segments, 2 × labels]."""
+        if not self.probe:
+            prompts = Prompts(self.prompter, documents)
+            with self.session():
+                values = score_prompts(
+                    prompts,
+                    lambda batch: self.run_batch(batch)[0],
+                    self.label_count,
+                    self.batch_tokens,
+                    self.threads,
+                )
+            return Scores.of(values, cut=prompts.cut)
+        parts = [Scores.of(np.empty((0, self.label_count + len(self.probe.bias)), np.float32))]
+        for chunk in chunks(document for document in documents if document.segments):  # states are large
+            (values, notes), reading = self.read(chunk)
+            parts.append(Scores(np.hstack([values, self.probe.scores(reading)]), notes))
+        return Scores(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def read(self, documents: Sequence[Document]) -> tuple[Scores, "Reading"]:
+        """One pass of the encoder gives both the head's scores and what a probe needs."""
+        from medcls.inference.probe import Reading, count_ngrams
+
+        def run(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+            outputs = self.run_batch(batch)
+            means = [[states[start:stop].mean(0) for states in outputs[-2:]] for start, stop in batch.texts]
+            return outputs[0][:, : self.label_count], np.array(means)  # [slots × columns, 2, hidden]
+
         prompts = Prompts(self.prompter, documents)
-        values = score_prompts(prompts, self.score_batch, self.label_count, self.batch_tokens, self.threads)
-        return Scores.of(values, cut=prompts.cut)
+        owners, states = _slot_segments(prompts), np.empty(0)
+        values = np.empty((len(owners), self.label_count), np.float32)
+        with self.session():
+            for slots, (scores, means) in _run(prompts, run, self.batch_tokens, self.threads):
+                means = means.reshape(len(slots), -1, *means.shape[1:])
+                states = (
+                    states if states.size else np.zeros((len(prompts.owner), *means.shape[1:]), np.float32)
+                )
+                values[slots] = scores[: len(slots)]
+                for segment, own in zip(owners[slots], means, strict=True):
+                    states[segment] += own
+        states /= np.bincount(owners)[:, None, None, None]  # the mean of a long text's windows
+        counts = count_ngrams(*prompts.own_tokens(), len(states))
+        reading = Reading(states, counts, np.diff(prompts.document_starts))
+        return Scores.of(_merge(prompts, values), cut=prompts.cut), reading
 
 
 def score_prompts(
-    prompts: Prompts, backend: Backend, label_count: int, batch_tokens: int, threads: int = 1
+    prompts: Prompts,
+    backend: Callable[[Batch], np.ndarray],
+    label_count: int,
+    batch_tokens: int,
+    threads: int = 1,
 ) -> np.ndarray:
-    """[segments, labels]"""
-    slot_starts = offsets(np.diff(prompts.spans)[:, 0])
-    scores = np.empty((slot_starts[-1], label_count), np.float32)  # a row a slot
-    segments = np.arange(len(scores)) + np.repeat(
-        prompts.spans[:, 0] - slot_starts[:-1], np.diff(slot_starts)
-    )
+    """[segments, labels], from a `backend` that gives [slots, labels]."""
+    values = np.empty((np.diff(prompts.spans).sum(), label_count), np.float32)
+    for slots, scores in _run(prompts, backend, batch_tokens, threads):
+        values[slots] = scores
+    return _merge(prompts, values)
+
+
+def _run(
+    prompts: Prompts, backend: Callable[[Batch], Output], batch_tokens: int, threads: int
+) -> Iterator[tuple[list[int], Output]]:
+    """For each batch: the numbers of its slots among all the slots, and what `backend` gave."""
+    slot_starts = offsets(np.diff(prompts.spans)[:, 0]).tolist()
     with ThreadPoolExecutor(threads) as pool:  # starts no thread until it is given work
         for start in range(0, len(prompts), PROMPTS_AT_ONCE):
             built = [prompts[index] for index in range(start, min(start + PROMPTS_AT_ONCE, len(prompts)))]
             groups = list(by_length(built, batch_tokens))
             each = pool.map if threads > 1 and len(groups) > 1 else map
             batches = (pack([built[index] for index in group]) for group in groups)
-            rows = [
-                row
-                for group in groups
-                for at in group
-                for row in range(*slot_starts[start + at : start + at + 2])
-            ]
-            scores[rows] = np.concatenate(list(each(backend, batches)))
+            for group, output in zip(groups, each(backend, batches), strict=True):
+                yield (
+                    [slot for at in group for slot in range(*slot_starts[start + at : start + at + 2])],
+                    output,
+                )
+
+
+def _slot_segments(prompts: Prompts) -> np.ndarray:
+    """[slots]: the segment that each one asks about."""
+    counts = np.diff(prompts.spans)[:, 0]
+    return np.arange(counts.sum()) + np.repeat(prompts.spans[:, 0] - offsets(counts)[:-1], counts)
+
+
+def _merge(prompts: Prompts, scores: np.ndarray) -> np.ndarray:
+    """[slots, labels] → [segments, labels]"""
     if not prompts.prompter.template.joint:
         return pool_windows(scores, prompts.window_starts[:-1], prompts.prompter.usual_windows)
-    totals = np.zeros((len(prompts.owner), label_count), np.float32)
+    segments, totals = _slot_segments(prompts), np.zeros((len(prompts.owner), scores.shape[1]), np.float32)
     np.add.at(totals, segments, scores)  # a sentence that lies in two windows gets the mean of its scores
     return totals / np.bincount(segments)[:, None].astype(np.float32)

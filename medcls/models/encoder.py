@@ -50,19 +50,23 @@ class Encoder(paddle.nn.Layer):
         if narrow != width:
             self.embeddings_project = nn.Linear(narrow, width)
         self.encoder = paddle.nn.Layer()
-        self.encoder.layers = nn.LayerList(
-            nn.TransformerEncoderLayer(
-                width,
-                config.heads,
-                config.intermediate_size,
-                config.dropout,
-                "gelu",
-                attn_dropout=config.attention_dropout,
-                weight_attr=unfilled(),
-                layer_norm_eps=config.layer_norm_eps,
-            )
-            for _ in range(config.layers)
+        self.encoder.layers = encoder_layers(config, config.layers)
+
+
+def encoder_layers(config: EncoderConfig, count: int) -> paddle.nn.LayerList:
+    return nn.LayerList(
+        nn.TransformerEncoderLayer(
+            config.hidden_size,
+            config.heads,
+            config.intermediate_size,
+            config.dropout,
+            "gelu",
+            attn_dropout=config.attention_dropout,
+            weight_attr=unfilled(),
+            layer_norm_eps=config.layer_norm_eps,
         )
+        for _ in range(count)
+    )
 
 
 def encode(model: paddle.nn.Layer, inputs: Inputs, ops: Ops, noise: Noise = None) -> paddle.Tensor:

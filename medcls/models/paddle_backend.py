@@ -3,21 +3,19 @@
 import json
 import math
 import struct
-from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from medcls.compute import Ops, paddle
-from medcls.data import Document
 from medcls.errors import MedclsError
 from medcls.inference.cores import thread_count
 from medcls.inference.exported import ExportScorer, damaged
 from medcls.models.prompt_network import CPU_BATCH_TOKENS, GPU_BATCH_TOKENS
 from medcls.prompts.encoding import Prompter
 from medcls.prompts.packing import Batch, Grid
-from medcls.targets import Scores
 
 PROGRAM_FILE, WEIGHTS_FILE = "model.json", "model.pdiparams"
 # Paddle also has operations that read files, write them and call Python, so a program may use only these.
@@ -42,16 +40,17 @@ class PaddleScorer(ExportScorer):
         except Exception as error:  # Paddle maps its errors to half of Python's built-in ones
             raise damaged(folder, error) from None
 
-    def scores(self, documents: Sequence[Document]) -> Scores:
-        with self.ops.session():  # which also keeps a second thread out of the predictor
-            return super().scores(documents)
+    def session(self) -> AbstractContextManager[None]:
+        return self.ops.session()  # which also keeps a second thread out of the predictor
 
-    def score_batch(self, batch: Batch) -> np.ndarray:
+    def run_batch(self, batch: Batch) -> list[np.ndarray]:
         inputs = program_inputs(batch)
         for name in self.predictor.get_input_names():
             self.predictor.get_input_handle(name).copy_from_cpu(np.ascontiguousarray(inputs[name]))
         self.predictor.run()
-        return self.predictor.get_output_handle(self.predictor.get_output_names()[0]).copy_to_cpu()
+        return [
+            self.predictor.get_output_handle(name).copy_to_cpu() for name in self.predictor.get_output_names()
+        ]
 
 
 def program_inputs(batch: Batch) -> dict[str, np.ndarray]:

@@ -43,7 +43,7 @@ class Prompter:
     ) -> None:
         """`special` holds the ids of "cls", "sep" and "slot". From the second text column on,
         `second_segment` is added to each position, which tells the encoder a token's segment type.
-        With `compares`, each sequence records where its two columns lie."""
+        With `compares`, the two columns are a pair of texts."""
         self.template, self.tokenizer, self.max_length = template, tokenizer, max_length
         self.long_texts, self.second_segment, self.compares = long_texts, second_segment, compares
         self.usual_windows = usual_windows  # see `pool_windows`
@@ -98,6 +98,7 @@ class Prompts:
         if prompter.long_texts == "sentences":
             texts = [_by_sentence(document) for document in documents if document.segments]
             documents, first_units = list(chain.from_iterable(texts)), offsets(list(map(len, texts)))
+        self._first_units = first_units
         self.tokens, bounds = prompter.tokenise(self._texts(documents))
         self.sources = self._sources(bounds, documents)
         self.wanted = self.sources[..., 1] - self.sources[..., 0]  # [units, text parts]
@@ -148,6 +149,14 @@ class Prompts:
         ]
         return bounds[np.array(pieces).transpose(2, 0, 1)]
 
+    def own_tokens(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every segment's tokens, without their context, and the segment that each belongs to."""
+        own = self.sources[:, [part.field == "text" for part in self.prompter.text_parts]]
+        starts, sizes = own[..., 0].ravel(), np.diff(own).ravel()
+        segments = np.repeat(np.arange(len(self.owner)), np.diff(self._first_units) * own.shape[1])
+        places = np.arange(sizes.sum()) + np.repeat(starts - offsets(sizes)[:-1], sizes)
+        return self.tokens[places], np.repeat(segments, sizes)
+
     @property
     def unknown_share(self) -> float:
         """How much of the text lies outside the vocabulary."""
@@ -169,7 +178,7 @@ class Prompts:
     def build(self, segments: np.ndarray, window: int = 0) -> Prompt:
         """The template filled once for each of these segments, between [CLS] and [SEP]."""
         prompter = self.prompter
-        runs, slots, pair, length, second = [prompter.cls], [], [], 1, 0
+        runs, slots, own, length, second = [prompter.cls], [], [], 1, 0
         for segment in segments:
             texts = iter(self._slices(segment, window))
             for part, fixed in zip(prompter.template.parts, prompter.fixed, strict=True):
@@ -178,18 +187,15 @@ class Prompts:
                 elif part.field == "separator":
                     second = second or length + 1
                 runs.append(self.tokens[slice(*next(texts))] if part in prompter.text_parts else fixed)
-                if (
-                    part.field == "text" and prompter.compares
-                ):  # with the next token, so that it is never empty
-                    pair.append((length, length + len(runs[-1]) + 1))
+                if part.field == "text":  # with the next token, so that it is never empty
+                    own.append((length, length + len(runs[-1]) + 1))
                 length += len(runs[-1])
         positions = None
         if second and prompter.second_segment:
             positions = np.arange(length + 1)
             positions[second:] += prompter.second_segment
-        return Prompt(
-            np.concatenate([*runs, prompter.sep]), np.array(slots or [0]), segments, positions, pair
-        )
+        tokens = np.concatenate([*runs, prompter.sep])
+        return Prompt(tokens, np.array(slots or [0]), segments, positions, own, prompter.compares)
 
     def _slices(self, unit: int, window: int) -> list[Sequence[int]]:
         """The part of each field that this sequence holds."""

@@ -13,7 +13,8 @@ class Prompt(NamedTuple):
     slots: np.ndarray  # [slots], positions in `tokens`, recorded as the sequence was built
     segments: np.ndarray  # [slots], the segment that each slot asks about
     positions: np.ndarray | None = None  # [length], where they do not simply count from 0
-    pair: Sequence[tuple[int, int]] = ()  # where two texts that are to be compared start and stop
+    texts: Sequence[tuple[int, int]] = ()  # where each column of each slot's own text starts and stops
+    compares: bool = False  # whether its two texts are a pair
 
 
 class Batch(NamedTuple):
@@ -22,6 +23,7 @@ class Batch(NamedTuple):
     starts: np.ndarray  # [sequences + 1], offsets into `tokens`
     slots: np.ndarray  # [slots], offsets into `tokens`
     slot_starts: np.ndarray  # [sequences + 1], offsets into `slots`
+    texts: Sequence[tuple[int, int]] = ()  # [slots × columns], offsets into `tokens`
     pairs: np.ndarray | None = None  # [2, sequences, tokens]: 1 on each first text, and on each second
 
 
@@ -55,11 +57,10 @@ def with_a_label(spans: np.ndarray, labelled: np.ndarray) -> np.ndarray:
 def pack(prompts: Sequence[Prompt]) -> Batch:
     starts = offsets([len(prompt.tokens) for prompt in prompts])
     slot_starts = offsets([len(prompt.slots) for prompt in prompts])
-    pairs = None
-    if prompts[0].pair:
-        ends = (
-            np.array([prompt.pair for prompt in prompts]).transpose(2, 1, 0) + starts[:-1]
-        )  # [2, 2, sequences]
+    pairs, firsts = None, zip(prompts, starts.tolist(), strict=False)
+    texts = [(first + start, first + stop) for prompt, first in firsts for start, stop in prompt.texts]
+    if prompts[0].compares:
+        ends = np.reshape(texts, (-1, 2, 2)).T  # [start and stop, 2, sequences]
         places = np.arange(starts[-1])
         pairs = ((ends[0, :, :, None] <= places) & (places < ends[1, :, :, None])).astype(np.float32)
     return Batch(
@@ -70,6 +71,7 @@ def pack(prompts: Sequence[Prompt]) -> Batch:
         starts=starts,
         slots=np.concatenate([p.slots for p in prompts]) + np.repeat(starts[:-1], np.diff(slot_starts)),
         slot_starts=slot_starts,
+        texts=texts,
         pairs=pairs,
     )
 

@@ -37,7 +37,7 @@ class Verbalizer:
         """Words that were given must be usable. Any other label is its own word, if it can be one."""
         shares = {}
         for label in labels:
-            words = label_words.get(label) or ([] if _is_code(label) else [_as_word(label)])
+            words = label_words.get(label) or ([] if _is_code(label) else [as_word(label)])
             spelt = [spell(tokenizer, f" {word}") for word in words]
             unusable = [word for word, ids in zip(words, spelt, strict=True) if not ids or unknown in ids]
             if unusable and label in label_words:
@@ -73,7 +73,7 @@ def _is_code(label: str) -> bool:
     return label.isascii() and len(label) <= 2
 
 
-def _as_word(label: str) -> str:
+def as_word(label: str) -> str:
     word = label.replace("_", " ")
     return word.lower() if word.isupper() and len(word) > 4 else word  # METHODS is a word, COPD an acronym
 

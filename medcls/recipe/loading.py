@@ -23,7 +23,7 @@ KEYS = [
     *Recipe.model_fields,
     *(f"{name}.{key}" for name, part in SECTIONS.items() for key in type(part).model_fields),
 ]
-COLLECTIONS = (*LABEL_MAPS, "data.ignore_labels")
+COLLECTIONS = (*LABEL_MAPS, "labels", "data.ignore_labels")
 
 
 def shipped_recipes() -> dict[str, Path]:

@@ -18,6 +18,7 @@ from pydantic import (
 
 from medcls.files import user_path
 from medcls.prompts.template import Template
+from medcls.prompts.verbalizer import as_word
 
 
 def _listed(value: Any) -> Any:
@@ -38,7 +39,9 @@ Phrases = Annotated[list[Annotated[str, Field(pattern=r"\S")]], BeforeValidator(
 Share = Annotated[float, Field(ge=0, lt=1)]
 
 # Each head's module in `families`.
-HEADS = {"mts": "prompt", "mlm": "prompt", "linear": "prompt", "hsln": "hsln", "tfidf": "tfidf"}
+HEADS = dict.fromkeys(("prompt", "mts", "mlm", "linear"), "prompt") | {
+    name: name for name in ("auto", "probe", "hsln", "tfidf")
+}
 LABEL_MAPS = ("label_words", "label_phrases", "label_shares")
 REST = Path("rest")  # as data.unlabelled: the training rows that data.shots or data.fraction left out
 
@@ -94,6 +97,7 @@ class TrainSettings(Section):
 class TeachingSettings(Section):
     members: NonNegativeInt = 0
     tfidf: Share = 0.0
+    probe: Share = 0.0
     splices: Annotated[float, Field(ge=0, le=100)] = 0.0
     temperature: PositiveFloat = 1.5
     epochs: PositiveInt = 2
@@ -115,6 +119,7 @@ class Recipe(Section):
     layers: PositiveInt | None = None
     head: Literal[tuple(HEADS)] | None = None  # type: ignore[valid-type]
     template: str | None = None
+    labels: Phrases = []
     label_words: dict[str, Annotated[Words, Field(min_length=1)]] = {}
     label_phrases: dict[str, Phrases] = {}
     label_shares: dict[str, Annotated[float, Field(gt=0, lt=1)]] = {}
@@ -133,15 +138,28 @@ class Recipe(Section):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     out: File | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_student_stands_alone(cls, settings: Any) -> Any:
+        """Distillation is for speed, which a probe beside the student would take away."""
+        distils = isinstance(settings, dict) and settings.get("head") == "auto" and settings.get("teacher")
+        return settings | {"head": "prompt"} if distils else settings
+
     @model_validator(mode="after")
     def _holds_together(self) -> "Recipe":
         if sum(self.label_shares.values()) > 1.001:
             raise ValueError("label_shares add up to more than 1.")
+        if self.teaching.tfidf + self.teaching.probe >= 1:
+            raise ValueError("teaching.tfidf and teaching.probe add up to 1 or more.")
         if self.data.folds and self.data.holdout:
             raise ValueError("data.folds and data.holdout are two ways to score; choose one.")
         if self.template is not None:
-            Template.parse(self.template, needs_slot=self.head != "linear", columns=None)
+            Template.parse(self.template, needs_slot=self.head not in ("linear", "probe"), columns=None)
         return self
+
+    def name_text(self, label: str) -> str:
+        """What stands for a label where it is compared with texts."""
+        return ", ".join(self.label_words.get(label) or [as_word(label)])
 
     def portable(self, exclude_defaults: bool = False) -> dict[str, Any]:
         """The settings that shape the model, without where its data lay or which machine trained it."""

@@ -3,7 +3,7 @@
 import json
 import logging
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
 from itertools import compress
@@ -16,7 +16,9 @@ from medcls.data.seen import Seen
 from medcls.families.saved import GROUPS_FILE, SAMPLE_FILE, read_seen_patients
 from medcls.files import atomic
 from medcls.fitting import ScoreCache
+from medcls.fitting.calibration import member_scores
 from medcls.fitting.fit import fit
+from medcls.fitting.members import Member
 from medcls.inference import Model
 from medcls.recipe import make_recipe
 from medcls.report import write_run_report
@@ -37,11 +39,17 @@ NOTES = {
 SAMPLE_SEGMENTS = 1000
 
 
-def write_results(model: Model, answers: Answers, plan: Plan, files: DataFiles, folder: Path) -> None:
+def write_results(
+    model: Model, answers: Answers, members: Mapping[str, Member], plan: Plan, files: DataFiles, folder: Path
+) -> None:
     splits, target = plan.splits, plan.target
     file = {"test": files.test, "dev": files.dev, "none": None}.get(splits.reported_as, files.train)
     metrics = score(model, splits.reported, splits.reported_as, file, answers) | {"left_out": splits.left_out}
-    if metrics["count"] and plan.recipe.head != BASELINE:
+    if len(members) > 1:
+        metrics["members"] = member_scores(plan, members)
+    if splits.only_names:
+        metrics["only_names"] = True
+    elif metrics["count"] and plan.recipe.head != BASELINE:
         metrics["baseline"] = _baseline(plan)
     write_predictions(target.predictions(splits.reported, answers), folder / "predictions.jsonl")
     if files.submission and file != files.train and (submission := list(read(files.submission))):
@@ -82,17 +90,17 @@ def write_results(model: Model, answers: Answers, plan: Plan, files: DataFiles, 
 def _baseline(plan: Plan) -> dict[str, Any]:
     """What TF-IDF scores with the same labels, phrases and split."""
     shared = plan.recipe.model_dump(include={"seed", "label_phrases"})
-    splits = replace(plan.splits, calibration_folds=0)  # TF-IDF has folds of its own
-    _, _, answers = fit(
-        replace(plan, recipe=make_recipe(shared, {"head": BASELINE}), splits=splits, backbone=None),
-        ScoreCache(),
-    )
+    splits = (
+        plan.splits if plan.splits.folds else replace(plan.splits, scored_parts=0)
+    )  # it has folds of its own
+    recipe = make_recipe(shared, {"head": BASELINE})
+    answers = fit(replace(plan, recipe=recipe, splits=splits, backbone=None), ScoreCache()).answers
     return headlines(plan.target, plan.splits.reported, answers)
 
 
 def _training_sample(plan: Plan) -> Iterator[str]:
     """As JSON. An int8 export takes its ranges from these, so that no scored text has a part in it."""
-    train, segments = plan.splits.train, 0
+    train, segments = (plan.splits.only_names and plan.splits.unlabelled) or plan.splits.train, 0
     for document in random.Random(plan.recipe.seed).sample(train, min(len(train), SAMPLE_SEGMENTS)):
         texts = {"sentences": document.segments} if document.is_abstract else {"text": document.segments[0]}
         yield json.dumps(dict(document.fields) or texts | {"title": document.title}, ensure_ascii=False)

@@ -4,23 +4,31 @@ import json
 import logging
 from collections.abc import Mapping
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from medcls.data import DataFiles
 from medcls.errors import MedclsError
-from medcls.families.saved import load_model, model_checksums
+from medcls.families import family_of
+from medcls.families.saved import PROBE_FOLDER, load_model, model_checksums
 from medcls.files import checksum, remove
 from medcls.fitting import ScoreCache, make_plan
-from medcls.fitting.fit import calibrate, cross_validate, fit
+from medcls.fitting.calibration import blend, calibrate
+from medcls.fitting.fit import cross_validate, fit, judge
+from medcls.fitting.members import load_members, save_members
+from medcls.inference import Model
 from medcls.recipe import REST, dump_recipe, load_recipe
 from medcls.runs.folder import claim, write_json, write_text
 from medcls.runs.results import write_results
 from medcls.runs.splits import find_files, load_splits
+from medcls.targets import Calibration
 from medcls.training.distributed import Processes
 from medcls.training.plan import Plan
 
 logger = logging.getLogger(__name__)
+
+MEMBERS_FILE = "members.npz"
 
 
 def run(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -32,8 +40,9 @@ def run(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> dict[
     settings = load_recipe(recipe, overrides)
     if (folder := settings.out) is None:
         raise MedclsError("The run needs a folder: add out=FOLDER.")
-    files, processes = find_files(settings.data), Processes(settings.device)
+    files, processes = find_files(settings), Processes(settings.device)
     plan = make_plan(settings, load_splits(settings))
+    has_probe = family_of(plan.recipe.head).has_probe
     cache = ScoreCache(folder / "checkpoints" if processes.leads else None, processes)
     with claim(folder, _identity(plan, files, processes.count)) if processes.leads else nullcontext():
         trained, scored = processes.ask_leader(
@@ -42,23 +51,36 @@ def run(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> dict[
         if trained and scored:
             logger.info("The run in %s has already finished.", folder)
         elif not processes.leads:  # it takes part in each training, and writes nothing
-            (cross_validate if trained else fit)(plan, cache)
+            if not (trained and has_probe):
+                (cross_validate if trained else fit)(plan, cache)
         else:
             remove(folder / "metrics.json")  # left behind if the model was deleted
             write_text(folder / "recipe.yaml", dump_recipe(plan.recipe))
             if trained:
                 model = load_model(folder, settings.device, settings.precision)
-                answers = calibrate(model, plan, cross_validate(plan, cache))
+                if members := load_members(folder / MEMBERS_FILE) if has_probe else {}:
+                    answers = calibrate(plan, blend(plan, members)[1], Calibration())[1]
+                else:
+                    answers = judge(model, plan, cross_validate(plan, cache))
             else:
-                model, history, answers = fit(plan, cache)
+                model, history, answers, members = fit(
+                    plan, cache, keep=partial(_keep, folder / PROBE_FOLDER)
+                )
+                if members:
+                    save_members(members, plan.target.labels, folder / MEMBERS_FILE)
                 write_json(folder / "history.json", vars(history))
                 model.save(folder / "model")
-            write_results(model, answers, plan, files, folder)
+            write_results(model, answers, members, plan, files, folder)
             logger.info("The results and report.html are in %s. %s", folder, _privacy(folder))
         if not processes.leads:
             return {}
         remove(folder / "checkpoints")
         return json.loads((folder / "metrics.json").read_bytes())
+
+
+def _keep(folder: Path, probe: Model) -> None:
+    if not folder.exists():  # from an earlier attempt
+        probe.save(folder)
 
 
 def _privacy(folder: Path) -> str:
@@ -88,7 +110,7 @@ def _identity(plan: Plan, files: DataFiles, processes: int) -> dict[str, Any]:
     settings |= {  # what reading and splitting chose; None is what they always did
         "folds": splits.folds,
         "calibration": recipe.data.calibration
-        or (bool(splits.calibration or splits.calibration_folds) or None),
+        or (bool(splits.calibration or (splits.scored_parts and not splits.folds)) or None),
         "text_column": splits.text_columns or recipe.data.text_column,
         "group_column": grouped
         if grouped > 0 and (splits.reported_calibrates or splits.calibration)

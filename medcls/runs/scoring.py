@@ -15,6 +15,7 @@ from medcls.data.labels import known_label
 from medcls.errors import MedclsError
 from medcls.families.saved import load_model, read_seen
 from medcls.files import checksum
+from medcls.fitting.names import UNCALIBRATED, UNMEASURED
 from medcls.fitting.validation import group_numbers
 from medcls.inference import Model
 from medcls.metrics import headline_order
@@ -126,7 +127,9 @@ def cautions(metrics: dict[str, Any]) -> list[str]:
         "unreadable": "more were not scored: they are in a script that the model cannot read.",
     }
     said = [f"{metrics[key]:,} {what}" for key, what in counted.items() if metrics.get(key)]
-    if metrics.get("calibrated") is False:
+    if metrics.get("only_names"):
+        said.append(UNCALIBRATED if metrics["count"] else f"{UNMEASURED} {UNCALIBRATED}")
+    elif metrics.get("calibrated") is False:
         said.append(
             "The model is not calibrated: no rows were set aside for that, so its scores may be too sure."
         )
@@ -145,6 +148,9 @@ def summary(metrics: dict[str, Any]) -> str:
         )
     if baseline := metrics.get("baseline"):
         lines.append("TF-IDF baseline: " + "  ".join(f"{name} {baseline[name]:.4f}" for name in names))
+    for name, member in metrics.get("members", {}).items():
+        alone = "  ".join(f"{score} {member[score]:.4f}" for score in names)
+        lines.append(f"The {name} alone: {alone}  ({member['share']:.0%} of the model)")
     split = "" if metrics["split"] == "given" else f", {metrics['split']}"
     unit = "texts" if "micro_f1" in metrics else "labels"
     source = f"{metrics['count']:,} {unit} of {metrics['file']}{split}"

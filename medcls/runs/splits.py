@@ -12,22 +12,30 @@ from medcls.data.groups import with_groups
 from medcls.data.labels import label_key
 from medcls.data.reading import read_training
 from medcls.data.seen import Seen
-from medcls.errors import MedclsError
+from medcls.errors import MedclsError, NoLabels
+from medcls.families import family_of
+from medcls.fitting.names import given_names, named_splits
 from medcls.fitting.planning import blanks_to_learn_from
-from medcls.fitting.validation import set_aside, taught
+from medcls.fitting.validation import SMALL_FILE, label_count, probe_folds, set_aside, taught
 from medcls.recipe import REST, DataSettings, Recipe
 from medcls.targets import Target, make_target, target_of
-from medcls.training.plan import Splits
+from medcls.training.plan import FOLDS, Splits
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_HOLDOUT, DEFAULT_FOLDS = 0.2, 5
-SMALL_FILE = 1000  # labels; a fifth of fewer is too few to score on
+DEFAULT_HOLDOUT = 0.2
 
 
 def load_splits(recipe: Recipe) -> Splits:
-    settings, files = recipe.data, find_files(recipe.data)
-    rows, columns = read_training(files.train, read_options(settings))
+    settings, files = recipe.data, find_files(recipe)
+    if files.train is None:
+        return _without_labels(recipe, files)
+    try:
+        rows, columns = read_training(files.train, read_options(settings))
+    except MedclsError as error:  # a fault of the file itself comes up again when its texts are read
+        if not (recipe.labels or (isinstance(error, NoLabels) and given_names(recipe))):
+            raise
+        return _without_labels(recipe, files)
     options = replace(read_options(settings), familiar=columns)
     rows = [replace(row, columns={}) for row in _titled(rows, files.titles)]
     ignored = {label_key(label) for label in settings.ignore_labels}
@@ -54,12 +62,12 @@ def load_splits(recipe: Recipe) -> Splits:
     test, seen_in_test = read_unseen(
         None if settings.holdout or settings.folds else files.test, published=not settings.test
     )
-    holdout, folds = _way_to_score(settings, labelled, has_other_file=bool(dev or test))
+    holdout, folds, scored = _way_to_score(recipe, labelled, has_other_file=bool(dev or test))
     train = labelled if dev and not (holdout or folds or settings.calibration) else with_groups(labelled)
     if (
         folds and taught(train, recipe).any()
     ):  # the other folds' labels would reach a fold through the teacher
-        holdout, folds = 1 / folds, None
+        holdout, folds, scored = 1 / folds, None, 0
 
     if holdout:
         (train, reported), split, left_out = set_aside(train, holdout, recipe), "held-out", 0
@@ -81,17 +89,38 @@ def load_splits(recipe: Recipe) -> Splits:
     sample = _sample(train, recipe, labels, files.train)
     unlabelled = _unlabelled(settings, options, train, len(sample) < len(train), reported)
     unlabelled += blanks_to_learn_from(rows, [*labelled, *dev, *reported], recipe)
-    return Splits(
+    splits = Splits(
         train=sample,
         dev=dev,
         calibration=calibration,
         unlabelled=unlabelled,
         reported=sample if folds else reported,
         reported_as=split if reported or folds else "none",
-        folds=folds,
+        parts=folds or FOLDS,
+        scored_parts=scored,
         columns=columns,
         left_out=left_out,
     )
+    if 0 < scored < splits.parts:
+        splits = replace(splits, reported=splits.scored_folds(recipe.seed)[0][1])
+    return splits
+
+
+def _without_labels(recipe: Recipe, files: DataFiles) -> Splits:
+    """The training file, if there is one, holds only texts."""
+    settings, options = recipe.data, read_options(recipe.data)
+    if settings.dev or settings.holdout or settings.folds or settings.calibration:
+        raise MedclsError(
+            "With only the labels' names, nothing can be set aside. To score the model, use data.test."
+        )
+    texts = [row for path in (files.train, settings.unlabelled) if path for row in data.read(path, options)]
+    splits = named_splits(recipe, texts)
+    if not files.test:
+        return splits
+    test = read_to_score(files.test, target_of(splits.train), options, settings.ignore_labels)
+    scored = {document.segments for document in test}
+    unlabelled = [document for document in splits.unlabelled if document.segments not in scored]
+    return replace(splits, unlabelled=unlabelled, reported=test, reported_as="test")
 
 
 def read_options(settings: DataSettings) -> ReadOptions:
@@ -116,12 +145,15 @@ def left_out_message(count: int, total: int, option: str) -> str:
     )
 
 
-def find_files(settings: DataSettings) -> DataFiles:
+def find_files(recipe: Recipe) -> DataFiles:
     """A training file of one's own replaces the whole named set; any other file replaces its own split."""
+    settings = recipe.data
     if settings.train and not settings.dir:
         files = DataFiles(settings.train)
     elif settings.name or settings.dir:
         files = data.locate(settings.name, settings.dir)
+    elif given_names(recipe):
+        files = DataFiles(None)
     else:
         raise MedclsError("There is nothing to train on: add data.train=FILE.")
     given = {name: path for name in ("train", "dev", "test", "titles") if (path := getattr(settings, name))}
@@ -133,15 +165,17 @@ def _titled(documents: list[Document], titles: Path | None) -> list[Document]:
 
 
 def _way_to_score(
-    settings: DataSettings, train: Sequence[Document], has_other_file: bool
-) -> tuple[float | None, int | None]:
-    """The share to hold out, or the number of folds."""
+    recipe: Recipe, train: Sequence[Document], has_other_file: bool
+) -> tuple[float | None, int | None, int]:
+    """The share to hold out; or the number of folds, and how many of them are scored."""
+    settings = recipe.data
     if settings.holdout is not None or settings.folds or has_other_file:
-        return settings.holdout, settings.folds
-    small = sum(len(document.segments) for document in train) <= SMALL_FILE
-    if small and not (settings.shots or settings.fraction):  # a sample leaves rows enough to score on
-        return None, DEFAULT_FOLDS
-    return DEFAULT_HOLDOUT, None
+        return settings.holdout, settings.folds, settings.folds or 0
+    if settings.shots or settings.fraction:  # a sample leaves rows enough to score on
+        return DEFAULT_HOLDOUT, None, 0
+    if family_of(recipe.head).has_probe:
+        return None, *probe_folds(train)
+    return (None, FOLDS, FOLDS) if label_count(train) <= SMALL_FILE else (DEFAULT_HOLDOUT, None, 0)
 
 
 def _sample(train: list[Document], recipe: Recipe, labels: Sequence[str], file: Path) -> list[Document]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from medcls.compute import paddle
-from medcls.models.encoder import Inputs, encode
+from medcls.models.encoder import Inputs
 from medcls.models.heads import Head, read_out
 from medcls.models.prompt_network import PromptNetwork
 from medcls.progress import progress
@@ -36,8 +36,10 @@ class Examples(NamedTuple):
         with paddle.no_grad(), progress("Reading examples", len(prompts)) as report:
             groups, done = list(by_length(prompts, network.batch_tokens)), 0
             for group in groups:
-                inputs = Inputs.of(pack([prompts[index] for index in group]), network.ops)
-                hidden, cosine = read_out(encode(network.body, inputs, network.ops), inputs)
+                inputs = Inputs.of(batch := pack([prompts[index] for index in group]), network.ops)
+                ((hidden, cosine),) = network.outputs(
+                    inputs, network.ops, read_out, network.recall_lower(batch, inputs)
+                )
                 own = network.head.features(hidden).numpy()
                 rows.append(np.hstack([own, 0 * own[:, :1] if cosine is None else cosine.numpy()]))
                 report(done := done + len(group), "")

@@ -21,6 +21,7 @@ from medcls.training.plan import History, Plan
 logger = logging.getLogger(__name__)
 
 ORDER, AUGMENTATION, DROPOUT = range(3)  # independent streams of one seed
+WARM_STEPS, TIMED_STEPS = 2, 6  # the first steps also build kernels
 GPU_STEPS_BETWEEN_READS = 20  # reading a loss waits for the card
 
 
@@ -78,6 +79,12 @@ def train(task: Task, plan: Plan, ops: Ops, folder: Path | None) -> History:
             unread.append(_backward(task, indices, optimizer, processes, seed, step))
             optimizer.step(step + 1, learning_rate(settings, step, steps, steps_per_epoch))
 
+            if step == first_step + WARM_STEPS - 1:
+                warm = time.monotonic()
+            elif plan.on_pace and step == first_step + WARM_STEPS + TIMED_STEPS - 1:
+                plan.on_pace(
+                    (time.monotonic() - warm) / TIMED_STEPS * steps_per_epoch / len(plan.splits.train)
+                )
             last = step + 1 == steps
             epoch_over = turn + 1 == steps_per_epoch or last
             if ops.on_gpu and not (epoch_over or interrupt.is_set()) and (step + 1) % GPU_STEPS_BETWEEN_READS:

@@ -1,18 +1,23 @@
 """What a training is given, and what it reports. Imports no Paddle."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from medcls.data import Document
+from medcls.data.folds import split_folds
 from medcls.models.backbones import Backbone
+from medcls.models.frozen_outputs import FrozenOutputs
+from medcls.prompts.template import Template
 from medcls.recipe import Recipe
 from medcls.targets import Target
 
 SMALL_SET = 1000  # texts
+FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -23,12 +28,22 @@ class Splits:
     dev: Sequence[Document] = ()  # chooses the epoch, and calibrates
     calibration: Sequence[Document] = ()
     unlabelled: Sequence[Document] = ()
-    reported: Sequence[Document] = ()  # with folds, this is `train`
+    reported: Sequence[Document] = ()  # in cross-validation, the scored parts of `train`
     reported_as: str = "none"  # or "test", "held-out", "cross-validation" or "dev"
-    folds: int | None = None
     columns: Mapping[str, Any] = field(default_factory=dict)  # how the training file was read
-    calibration_folds: int = 0  # so many fifths of `train` are scored in turn, only to calibrate
+    parts: int = FOLDS  # `train` is cut into these, and the first `scored_parts` are each scored by the rest
+    scored_parts: int = 0
+    only_names: bool = False  # no text is labelled: `train` holds the labels' names
     left_out: int = 0  # rows of the reported file that the model or a teacher is trained on
+
+    @property
+    def folds(self) -> int | None:
+        """Their number, if the reported scores come from cross-validation."""
+        return self.parts if self.reported_as == "cross-validation" else None
+
+    def scored_folds(self, seed: int) -> list[tuple[list[Document], list[Document], np.ndarray]]:
+        """As `split_folds` gives them."""
+        return list(islice(split_folds(self.train, self.parts, seed), self.scored_parts))
 
     @property
     def reported_calibrates(self) -> bool:
@@ -42,7 +57,8 @@ class Splits:
 
     @property
     def language(self) -> str:
-        sample = " ".join(d.segments[0][:200] for d in self.train[:: max(1, len(self.train) // 500)])
+        texts = (self.only_names and self.unlabelled) or self.train
+        sample = " ".join(d.segments[0][:200] for d in texts[:: max(1, len(texts) // 500)])
         return "zh" if len(re.findall("[一-鿿]", sample)) > len(re.findall("[A-Za-z]+", sample)) else "en"
 
 
@@ -54,11 +70,25 @@ class Plan:
     target: Target
     splits: Splits
     backbone: Backbone | None = None
+    frozen_outputs: FrozenOutputs | None = None  # shared by every member and fold
+    on_pace: Callable[[float], None] | None = None  # is told the seconds that an example takes to train on
 
     @property
     def is_small(self) -> bool:
         wanted = self.recipe.small_data and not (self.target.abstracts or self.recipe.teacher)
         return wanted and len(self.splits.train) <= SMALL_SET
+
+    def is_joint(self, default: str = "{text}") -> bool:
+        """Whether the recipe's template, or else `default`, puts a whole document in one sequence."""
+        return Template.parse(
+            self.recipe.template or default, needs_slot=False, columns=self.splits.text_columns
+        ).joint
+
+    def trained_on(self, documents: Sequence[Document]) -> "Plan":
+        return replace(self, splits=replace(self.splits, train=documents))
+
+    def with_training(self, **settings: Any) -> "Plan":
+        return self.with_settings(train=self.recipe.train.model_copy(update=settings))
 
     def with_settings(self, **settings: Any) -> "Plan":
         return replace(self, recipe=self.recipe.model_copy(update=settings))

@@ -38,8 +38,9 @@ QUIZ_TEXTS, QUIZ_TOKENS, QUIZ_GAP, LIKELIEST, PASS_MARK = 16, 32, 6, 0.01, 0.1
 FEWEST_QUESTIONS = 20
 
 
-def prompt_task(plan: Plan, examples: TrainingSet, ops: Ops) -> PromptTask:
-    recipe, backbone, labels = plan.recipe, plan.backbone, plan.target.labels
+def pretrained(plan: Plan, ops: Ops) -> tuple[PromptSpec, PromptNetwork]:
+    """The backbone behind the recipe's template, with no head yet."""
+    recipe, backbone = plan.recipe, plan.backbone
     assert backbone and recipe.template and recipe.max_length and recipe.layers and recipe.long_texts
     columns = plan.splits.text_columns
     paired = bool(columns) and backbone.segment_types > 1
@@ -59,32 +60,40 @@ def prompt_task(plan: Plan, examples: TrainingSet, ops: Ops) -> PromptTask:
     body = Encoder(config, segment_types=1 + paired)
     for name, parameter in body.named_parameters():
         parameter.set_value(backbone.weights[name][: parameter.shape[0]])
+    network = PromptNetwork(config, body, spec.prompter(backbone.tokenizer), ops, recipe.train.freeze or 0)
+    network.kept = None if ops.on_gpu else plan.frozen_outputs
+    return spec, network
 
-    if recipe.head == "linear":
-        head, wordless = (
-            linear_head(config, len(labels), recipe.seed, spec.compares),
-            np.zeros(len(labels), bool),
+
+def readable_prompts(network: PromptNetwork, documents: Sequence[Document]) -> Prompts:
+    prompts = Prompts(network.prompter, documents)
+    if (share := prompts.unknown_share) > MOST_UNKNOWN:
+        raise MedclsError(
+            f"{share:.0%} of the training text is outside the backbone's vocabulary. "
+            "Choose a backbone= for its language."
         )
+    return prompts
+
+
+def prompt_task(plan: Plan, examples: TrainingSet, ops: Ops) -> PromptTask:
+    recipe, backbone, labels = plan.recipe, plan.backbone, plan.target.labels
+    assert backbone
+    spec, network = pretrained(plan, ops)
+    if recipe.head == "linear":
+        network.head = linear_head(network.config, len(labels), recipe.seed, spec.compares)
+        wordless = np.zeros(len(labels), bool)
     else:
         verbalizer = Verbalizer.build(labels, recipe.label_words, backbone.tokenizer, backbone.special["unk"])
-        transform, tie = (
-            _pretrained_head(plan, body, ops),
-            recipe.train.freeze is None,
-        )
-        head, wordless = word_head(backbone, transform, verbalizer, tie, spec.compares), verbalizer.wordless
-    network = PromptNetwork(config, body, head, spec.prompter(backbone.tokenizer), ops)
+        transform, tie = _pretrained_head(plan, network.body, ops), recipe.train.freeze is None
+        network.head = word_head(backbone, transform, verbalizer, tie, spec.compares)
+        wordless = verbalizer.wordless
     manifest = Manifest.of("prompt", plan.target, network=network.describe(), prompt=spec)
     if recipe.transitions:
         chains = (plan.target.truth([document]) for document in examples.documents)
         labelled = (chain[chain >= 0].tolist() for chain in chains if (chain >= 0).any())
         manifest.transitions = count_transitions(labelled, len(labels), recipe.transitions)
 
-    prompts = Prompts(network.prompter, examples.documents)
-    if (share := prompts.unknown_share) > MOST_UNKNOWN:
-        raise MedclsError(
-            f"{share:.0%} of the training text is outside the backbone's vocabulary. "
-            "Choose a backbone= for its language."
-        )
+    prompts = readable_prompts(network, examples.documents)
     if cut := prompts.cut.sum():
         logger.warning("%d training texts were trimmed to fit max_length=%d.", cut, recipe.max_length)
 

@@ -8,14 +8,17 @@ import numpy as np
 
 from medcls.compute import paddle
 from medcls.inference import Model
+from medcls.inference.prompting import PROMPTS_AT_ONCE
 from medcls.models.encoder import Inputs, Noise, embed, transform
+from medcls.models.frozen_outputs import FrozenOutputs
 from medcls.models.prompt_network import PromptNetwork
+from medcls.progress import progress
 from medcls.prompts.encoding import Prompts
 from medcls.prompts.packing import Grid, Prompt, by_length, offsets, pack, with_a_label
 from medcls.prompts.windows import pool_windows
 from medcls.targets import Calibration, Scores
-from medcls.training.frozen_cache import LARGEST_CACHE, FrozenOutputs, RowsInUse
 from medcls.training.plan import Plan, TrainingSet
+from medcls.training.rows_in_use import RowsInUse
 
 WINDOW_TOKENS = 512  # of a long text, that a step keeps gradients for; never under two windows
 TELLING, OTHERS = 3, 4  # sentences of a text in each step, where the telling ones are known
@@ -25,7 +28,6 @@ NO_WINDOW = -1e4
 class Window(NamedTuple):
     """One sequence. An example is a list of them: those of a long text, or just one."""
 
-    number: int
     prompt: Prompt
     luck: float = 1.0  # multiplies its claim to be trained on
     stands_for: float = 1.0  # how many of its text's windows, when it is one of a sample
@@ -66,13 +68,9 @@ class PromptTask:
         labelled = with_a_label(prompts.spans[starts[:-1]], self.counted)
         self.ranges = np.stack([starts[labelled], starts[labelled + 1]], 1)  # [examples, 2] of sequences
 
-        body, layers = network.body, list(network.body.encoder.layers)
-        self.frozen_layers, self.trained_layers = (
-            layers[: settings.freeze or 0],
-            layers[settings.freeze or 0 :],
-        )
+        body, self.trained_layers = network.body, network.upper_layers
         if settings.freeze is None:
-            prompter, words = network.prompter, network.head.words
+            prompter, words = network.prompter, self.network.head.words
             label_tokens = [] if words is None else [words[0].numpy()]
             used = [prompts.tokens, prompter.cls, prompter.sep, *prompter.fixed, *label_tokens]
             body.embeddings["word_embeddings"] = RowsInUse(body.embeddings.word_embeddings, used)
@@ -80,6 +78,7 @@ class PromptTask:
             trained = {weight.name for layer in self.trained_layers for weight in layer.parameters()}
             for weight in body.parameters():
                 weight.stop_gradient = weight.name not in trained
+            self._compute_frozen_layers()
 
     def __len__(self) -> int:
         return len(self.ranges)
@@ -91,25 +90,21 @@ class PromptTask:
                 # Each abstract loses its own share, up to twice the setting, so whole ones are seen too.
                 segments = np.arange(*self.prompts.spans[first])
                 kept = noise.random(len(segments)) >= noise.uniform(0, 2 * self.settings.drop_sentences)
-                examples.append(
-                    [Window(first, self.prompts.build(segments[kept] if kept.any() else segments))]
-                )
+                examples.append([Window(self.prompts.build(segments[kept] if kept.any() else segments))])
             elif self.promise is not None:
                 order = first + np.argsort(-self.promise[first:stop], kind="stable")
                 rest = noise.permutation(order[TELLING:])
                 examples.append(
-                    [Window(number, self.prompts[number]) for number in order[:TELLING]]
+                    [Window(self.prompts[number]) for number in order[:TELLING]]
                     + [
-                        Window(at, self.prompts[at], stands_for=max(1, len(rest) / OTHERS))
+                        Window(self.prompts[at], stands_for=max(1, len(rest) / OTHERS))
                         for at in rest[:OTHERS]
                     ]
                 )
             else:
                 # Dividing by an exponential draw turns taking the largest claims into sampling by them.
                 luck = 1 / noise.standard_exponential(stop - first) if stop > first + 1 else [1.0]
-                examples.append(
-                    [Window(first + at, self.prompts[first + at], own) for at, own in enumerate(luck)]
-                )
+                examples.append([Window(self.prompts[first + at], own) for at, own in enumerate(luck)])
         return examples, sum(int(self.counted[example[0].prompt.segments].sum()) for example in examples)
 
     def upload(self, examples: Sequence[list[Window]]) -> TrainingBatch:
@@ -155,8 +150,6 @@ class PromptTask:
         self.network.head.fold(embeddings.word_embeddings)
         if isinstance(embeddings.word_embeddings, RowsInUse):
             embeddings["word_embeddings"] = embeddings.word_embeddings.merged()
-        if cache := vars(self).get("_cache"):
-            cache.close()
         return self._model
 
     def _telling_windows(self, texts: Sequence[list[Window]]) -> tuple[list[list[Window]], np.ndarray]:
@@ -195,16 +188,16 @@ class PromptTask:
         return kept, others
 
     def _inputs(self, windows: Sequence[Window]) -> tuple[Inputs, paddle.Tensor | None]:
-        numbers, prompts, *_ = zip(*windows, strict=True)
-        cached = paddle.to_tensor(self._cache.read(numbers)) if self._cache else None
-        return Inputs.of(pack(prompts), self.ops), cached
+        inputs = Inputs.of(batch := pack([window.prompt for window in windows]), self.ops)
+        return inputs, None if self._varies else self.network.recall_lower(batch, inputs)
 
     def _scores(self, inputs: Inputs, hidden: paddle.Tensor | None, noise: Noise = None) -> paddle.Tensor:
         """[slots, labels]"""
         if self.settings.freeze is None:
             hidden = embed(self.network.body, inputs, self.ops, noise)
         elif hidden is None:
-            hidden = self._frozen_output(inputs)
+            with paddle.no_grad(), self.ops.autocast():
+                hidden = self.network.lower(inputs, self.ops).astype("float32")
         recompute = self.settings.recompute
         hidden = transform(
             self.trained_layers,
@@ -217,12 +210,6 @@ class PromptTask:
         )
         return self.network.classify(hidden, inputs)
 
-    def _frozen_output(self, inputs: Inputs) -> paddle.Tensor:
-        """Without dropout, so that it is the same in every epoch."""
-        with paddle.no_grad(), self.ops.autocast():
-            hidden = embed(self.network.body, inputs, self.ops)
-            return transform(self.frozen_layers, hidden, inputs, self.ops, to_slots=False).astype("float32")
-
     @cached_property
     def _absent_labels(self) -> np.ndarray:
         """[documents, labels]. Authors who write no Objective heading still state one, under Background."""
@@ -231,24 +218,26 @@ class PromptTask:
         absent[self.prompts.owner[known], self.truth[known]] = False
         return absent
 
-    @cached_property
-    def _cache(self) -> FrozenOutputs | None:
-        settings, width = self.settings, self.network.config.hidden_size
-        visits = (
-            settings.max_steps * (settings.batch_size or 1) / len(self)
-            if settings.max_steps
-            else settings.epochs
-        )
-        varies = settings.drop_sentences or self.promise is not None  # which sequences a step takes
-        if not self.frozen_layers or varies or self.ops.on_gpu or (visits or 0) <= 1:
-            return None
-        prompts, size = [], 0
-        for index in range(len(self.prompts)):
-            prompts.append(self.prompts[index])
-            if (size := size + len(prompts[-1].tokens) * width * 4) > LARGEST_CACHE:
-                return None
+    @property
+    def _varies(self) -> bool:
+        """Whether the sequences differ from epoch to epoch."""
+        return bool(self.settings.drop_sentences) or self.promise is not None
 
-        def compute(group: list[Prompt]) -> np.ndarray:
-            return self._frozen_output(Inputs.of(pack(group), self.ops)).numpy()
-
-        return FrozenOutputs(prompts, compute, width, self.network.batch_tokens)
+    def _compute_frozen_layers(self) -> None:
+        """All now, and in a fixed order, so that a resumed run gets the very same bits."""
+        network, settings = self.network, self.settings
+        steps = (settings.max_steps or 0) * (settings.batch_size or 1)
+        repeats = steps > len(self) if steps else (settings.epochs or 0) > 1
+        if not network.frozen or self._varies or self.ops.on_gpu or not (repeats or network.kept):
+            return
+        network.kept, done = network.kept or FrozenOutputs(), 0
+        with progress("Frozen layers", len(self.prompts)) as report:
+            for start in range(0, len(self.prompts), PROMPTS_AT_ONCE):
+                built = [
+                    self.prompts[at] for at in range(start, min(start + PROMPTS_AT_ONCE, len(self.prompts)))
+                ]
+                for group in by_length(built, network.batch_tokens):
+                    if network.kept.is_full:
+                        return
+                    self._inputs([Window(built[at]) for at in group])
+                    report(done := done + len(group), "")

@@ -1,0 +1,26 @@
+"""A prompt and a probe on the same frozen layers. `fitting` trains both, and weighs them."""
+
+from dataclasses import replace
+from typing import Any
+
+from medcls.families import prompt
+from medcls.training.plan import Plan
+
+# With fewer abstracts, the joint template has too few examples, and the probe knows the context better.
+FEWEST_FOR_JOINT, BY_SENTENCE = 300, "{label} {text}"
+
+
+def defaults(plan: Plan) -> dict[str, Any]:
+    recipe, by_sentence = plan.recipe, {}
+    few = plan.target.abstracts and len(plan.splits.train) < FEWEST_FOR_JOINT
+    if few and not (recipe.template or recipe.train.drop_sentences):
+        plan, by_sentence = (
+            plan.with_settings(template=BY_SENTENCE),
+            {"template": BY_SENTENCE, "transitions": 1.0},
+        )
+    chosen = prompt.defaults(plan, half_frozen=True)
+    # The two always share the embeddings, even where `train.freeze=null` asks for every layer to train.
+    return {"train.freeze": 0} | chosen | by_sentence
+
+
+FAMILY = replace(prompt.FAMILY, name="head=auto", defaults=defaults, has_probe=True)

@@ -1,0 +1,211 @@
+"""Fitting the probe: ridge regression on each label, starting from how like its name a text is."""
+
+import pickle
+import random
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from medcls.data import Document
+from medcls.data.folds import segment_owners
+from medcls.inference.probe import CONTEXTS, LAST_LAYER, NGRAMS, Features, Probe, Reading, cosines
+from medcls.prompts.packing import offsets
+from medcls.targets import Target
+from medcls.targets.one_label import log_softmax
+from medcls.training.ridge import Ridge
+
+Read = Callable[[Sequence[Document]], Reading]
+
+BLOCK = 2000  # segments in memory at once. A set within it is solved exactly; a larger one is tuned on one
+MOST_NGRAMS, MOST_WEIGHTS = 200_000, 10_000_000  # many labels leave room for fewer n-grams
+EVENNESS = 0.75  # 1 would weigh every label alike, which finds no more of the rare ones, and costs accuracy
+SCALE = 8  # turns the fit into scores whose temperature is near 1
+TOLERANCE, MOST_PASSES = 0.003, 100
+# Without labels:
+TEXTS_A_LABEL, ROUNDS, SHARPNESS, NAMES_SHARE, SPREAD = 5, 3, 3, 0.5, 1.5
+
+
+def fit_probe(
+    read: Read,
+    documents: Sequence[Document],
+    names: Sequence[Document],
+    target: Target,
+    folds: Sequence[np.ndarray],
+    compares: bool,
+    seed: int,
+) -> tuple[Probe, np.ndarray]:
+    """The probe, and each segment's scores [segments, labels] from a fit without its group.
+
+    A large set gets those only for the segments in `folds`, and NaN for the others.
+    """
+    known = target.known(truth := target.truth(documents))
+    has, owners = target.indicator(truth), segment_owners(documents)
+    weights = known * np.array([document.weight for document in documents])[owners]
+    if target.exclusive:
+        emphasis = has @ has.sum(0).clip(1) ** -EVENNESS
+        weights *= emphasis / emphasis[known].mean()
+    level = np.average(has, 0, weights)
+
+    groups, blocks = _blocks(documents, seed)
+    starts = offsets([len(document.segments) for document in documents])
+    rows = [np.concatenate([np.arange(*starts[at : at + 2]) for at in block]) for block in blocks]
+    readings = Spool(read([documents[at] for at in block]) for block in blocks)
+    probe = _unfitted(readings, named := read(names), target, compares)
+    features = Spool(map(probe.features, readings))
+    del readings
+
+    first, kept = next(iter(features)), known[rows[0]]
+    guides = _guides(probe, named, np.eye(len(names)), target.exclusive)
+    guesses = np.array([first.times(guide) for guide in guides], float)
+    usual, sample = guesses.mean(1, keepdims=True), rows[0][kept]
+    kernels = first.kernels()[:, kept][:, :, kept].astype(float)
+    ridge = Ridge(
+        kernels, (guesses - usual)[:, kept], has[sample] - level, weights[sample], groups[owners[sample]]
+    )
+    strengths, trust, dual, errors = ridge.tuned()
+    del ridge, kernels
+    strength = np.repeat(strengths, np.diff(first.bounds)).astype(np.float32)[:, None, None]
+    start = np.tensordot(trust, guides, 1).astype(np.float32)
+    bias = level - np.tensordot(trust, usual, 1)[0]
+
+    out_of_fold = np.full(has.shape, np.nan, np.float32)
+    if len(blocks) == 1:
+        (duals := np.zeros(has.shape))[kept] = dual
+        fitted = start + strength * first.transposed_times(duals)
+        out_of_fold[rows[0]] = first.times(fitted) + bias  # which stands for those that have no label
+        out_of_fold[sample] = has[sample] - errors
+    else:
+        wanted = (has - bias).astype(np.float32)
+        for held in folds:
+            is_held = np.isin(np.arange(len(has)), held)
+            fitted = _in_passes(features, rows, wanted, weights * ~is_held, strength, start)
+            for block, own in zip(features, rows, strict=True):
+                out_of_fold[own[is_held[own]]] = (block.times(fitted) + bias)[is_held[own]]
+        fitted = _in_passes(features, rows, wanted, weights, strength, start)
+    return replace(probe, weights=SCALE * fitted, bias=(SCALE * bias).astype(np.float32)), SCALE * out_of_fold
+
+
+def fit_to_names(
+    read: Read, phrases: Sequence[Document], texts: Sequence[Document], target: Target, seed: int
+) -> Probe:
+    """With no labelled text. A text is like a label if it is like its `phrases`, or like texts that are."""
+    named, has = read(phrases), target.indicator(target.truth(phrases))
+    enough = len(texts) >= TEXTS_A_LABEL * len(target.labels)  # to show what is usual in a text
+    sample = read([texts[at] for at in _blocks(texts, seed)[1][0]]) if enough else named
+    probe = _unfitted([sample], named, target, compares=False)
+    features, guide = probe.features(sample), _guides(probe, named, has / has.sum(0), True).sum(0)
+
+    def standard(weights: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Both scaled, so that these scores of the texts vary by 1 about each label's mean."""
+        spread = (centred := scores - scores.mean(0)).std() + 1e-6
+        return weights / spread, centred / spread
+
+    fitted, scores = guide, guessed = standard(guide, features.times(guide))
+    kernels, alone = features.kernels()[[NGRAMS, LAST_LAYER]].astype(float), np.arange(len(scores))
+    strength = (
+        np.repeat(np.isin(range(len(features.views)), (NGRAMS, LAST_LAYER)), np.diff(features.bounds)) / 2
+    )
+    for _ in range(ROUNDS * enough):  # each text is scored by a fit to the others' likeliest labels
+        wanted = np.exp(log_softmax(SHARPNESS * scores))
+        wanted -= wanted.mean(0)
+        ridge = Ridge(kernels, np.empty((0, *wanted.shape)), wanted, np.ones(len(alone)), alone)
+        _, _, dual, errors = ridge.solved(np.full(2, 0.5))
+        learnt, left_out = standard(
+            strength[:, None, None] * features.transposed_times(dual), wanted - errors
+        )
+        fitted, scores = standard(NAMES_SHARE * guide + learnt, NAMES_SHARE * guessed + left_out)
+    # A name is far more like itself than any text is, so the names' own spread is too wide.
+    fitted = (fitted * SPREAD * (1 if enough else 3)).astype(np.float32)
+    return replace(probe, weights=fitted, bias=-features.times(fitted).mean(0))
+
+
+def _blocks(documents: Sequence[Document], seed: int) -> tuple[np.ndarray, list[list[int]]]:
+    """Each document's group as a number, and the indices of each block's documents. Any block is a sample."""
+    numbers: dict[object, int] = {}
+    groups = np.array([numbers.setdefault(d.group or d.segments, len(numbers)) for d in documents])
+    order = np.argsort(
+        np.array(random.Random(seed).sample(range(len(numbers)), len(numbers)))[groups], kind="stable"
+    )
+    before = offsets([len(documents[at].segments) for at in order])[:-1]
+    return groups, [block.tolist() for block in np.split(order, np.flatnonzero(np.diff(before // BLOCK)) + 1)]
+
+
+def _unfitted(readings: Iterable[Reading], names: Reading, target: Target, compares: bool) -> Probe:
+    """What is usual in these texts, which the features are measured against."""
+    holders, total, count = names.counts.getnnz(0), 0.0, 0
+    for reading in readings:
+        holders += reading.counts.getnnz(0)
+        total, count = total + reading.states.sum(0, float), count + len(reading.states)
+    centre, contexts, labels = (
+        np.float32(total / count),
+        CONTEXTS if target.abstracts else 1,
+        len(target.labels),
+    )
+    found, room = np.flatnonzero(holders), min(MOST_NGRAMS, MOST_WEIGHTS // labels // contexts)
+    hashes = np.sort(found[np.argsort(-holders[found], kind="stable")[:room]])
+    idf = np.log((1 + count + labels) / (1 + holders[hashes])).clip(0) + 1
+    likeness = np.empty(0, np.float32)
+    if compares:
+        alike = cosines(next(iter(readings)).states - centre)
+        likeness = np.stack([alike.mean(0), 2 * alike.std(0) + 1e-3])
+    weights = np.empty((0, contexts, labels), np.float32)
+    return Probe(centre, hashes, idf.astype(np.float32), likeness, weights, np.zeros(labels, np.float32))
+
+
+def _guides(probe: Probe, names: Reading, shares: np.ndarray, exclusive: bool) -> np.ndarray:
+    """[2, features, contexts, labels]: weights that give a text's likeness to each label's names, in n-grams
+    and in the last layer. `shares` is [names, labels]."""
+    # Names resemble one another more than any text, so they are measured from their own centre.
+    features = replace(probe, centre=names.states.mean(0)).features(names)
+    guides = np.zeros((2, features.bounds[-1], *probe.weights.shape[1:]), np.float32)
+    for guide, view in zip(guides, (NGRAMS, LAST_LAYER), strict=True):
+        guide[slice(*features.bounds[view : view + 2]), 0] = features.views[view].T @ shares
+    return guides - guides.mean(-1, keepdims=True) if exclusive else guides
+
+
+def _in_passes(
+    features: Iterable[Features],
+    rows: Sequence[np.ndarray],
+    wanted: np.ndarray,
+    weights: np.ndarray,
+    strength: np.ndarray,
+    start: np.ndarray,
+) -> np.ndarray:
+    """The same ridge by conjugate gradients, which see one block at a time."""
+    root, shares = np.sqrt(strength), weights.astype(np.float32)[:, None]
+
+    def gather(of_block: Callable[[Features, np.ndarray], np.ndarray]) -> np.ndarray:
+        total = np.zeros_like(start)
+        for block, own in zip(features, rows, strict=True):
+            total += block.transposed_times(shares[own] * of_block(block, own))
+        return (root * total).ravel()
+
+    def product(flat: np.ndarray) -> np.ndarray:
+        step = root * flat.reshape(start.shape)
+        return flat + gather(lambda block, _: block.times(step))
+
+    right = gather(lambda block, own: wanted[own] - block.times(start))
+    matrix = LinearOperator((start.size, start.size), product, dtype=np.float32)
+    found, _ = cg(matrix, right, atol=TOLERANCE * np.linalg.norm(right), maxiter=MOST_PASSES)
+    return start + root * found.reshape(start.shape)
+
+
+class Spool:
+    """A list that is read many times, from a temporary file."""
+
+    def __init__(self, items: Iterable[Any]) -> None:
+        self.file, self.starts = tempfile.TemporaryFile(), []  # noqa: SIM115  it is closed with this object
+        weakref.finalize(self, self.file.close)
+        for item in items:
+            self.starts.append(self.file.tell())
+            pickle.dump(item, self.file, pickle.HIGHEST_PROTOCOL)
+
+    def __iter__(self) -> Iterator[Any]:
+        for start in self.starts:
+            self.file.seek(start)
+            yield pickle.load(self.file)

@@ -1,0 +1,1 @@
+"""Few-label accuracy on seven tasks: `head=auto` and `head=probe` against their peers."""
