@@ -8,7 +8,7 @@ from medcls.families import Family
 from medcls.inference import Manifest, Model, Scorer
 from medcls.inference.prompting import TOKENIZER_FILE, PromptScorer
 from medcls.inference.scripts import spelt_scripts
-from medcls.models.backbones import Backbone, read_tokenizer
+from medcls.models.backbones import read_tokenizer
 from medcls.training.plan import History, Plan, TrainingSet
 
 TEMPLATES = {"zh": "{text}的类别是{label}", "en": "{text} This is about {label}."}
@@ -42,11 +42,6 @@ def reading_defaults(plan: Plan, template: str) -> dict[str, Any]:
     }
 
 
-def own_head(backbone: Backbone) -> str:
-    """The one that it was pretrained with."""
-    return "mts" if backbone.family == "electra" and "mlm.bias" not in backbone.weights else "mlm"
-
-
 def defaults(plan: Plan, half_frozen: bool = False) -> dict[str, Any]:
     recipe, backbone, abstracts = plan.recipe, plan.backbone, plan.target.abstracts
     assert backbone
@@ -56,7 +51,7 @@ def defaults(plan: Plan, half_frozen: bool = False) -> dict[str, Any]:
     if recipe.train.drop_sentences and not joint:
         raise MedclsError("train.drop_sentences needs a joint template, one that ends in {...}.")
     chosen |= {
-        "head": own_head(backbone),
+        "head": backbone.own_head,
         "transitions": 1.0 if joint and abstracts else 0.0,
         "train.batch_size": 4 if joint and abstracts else 16,
         # Narrower models want higher rates: 5e-5 for BERT base, 2e-4 for MiniLM.

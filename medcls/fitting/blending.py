@@ -31,7 +31,15 @@ def weigh(target: Target, members: Sequence[np.ndarray], truth: np.ndarray) -> n
         return -np.log(np.add(right, 1e-9)).sum() + FIRMNESS / 2 * ((weights - PRIOR) ** 2).sum()
 
     weights = minimize(loss, PRIOR, bounds=[(1e-3, None)] * len(members), options={"ftol": 1e-5}).x
-    return weights * (weights >= LEAST_SHARE * weights.sum()) / [own.temperature for own in calibrations]
+    weights /= [own.temperature for own in calibrations]
+    return weights * (shares(target, members, weights) >= LEAST_SHARE)
+
+
+def shares(target: Target, members: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
+    """[members]: how much of the differences between texts each one accounts for."""
+    relative = [scores - target.exclusive * scores.mean(1, keepdims=True) for scores in members]
+    spreads = weights * [scores.std(0).mean() + 1e-6 if len(scores) > 1 else 1 for scores in relative]
+    return spreads / spreads.sum()
 
 
 def blend_without_each(

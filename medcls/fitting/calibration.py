@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from medcls.data import Document
-from medcls.fitting.blending import blend_without_each, weigh
+from medcls.fitting.blending import blend_without_each, shares, weigh
 from medcls.fitting.members import Member
 from medcls.fitting.validation import group_numbers
 from medcls.inference.model import blended
@@ -40,7 +40,7 @@ def calibrate(plan: Plan, member: Member, calibration: Calibration) -> tuple[Cal
 
 
 def blend(plan: Plan, members: Mapping[str, Member], fairly: bool = True) -> tuple[dict[str, float], Member]:
-    """Each member's weight, and the scores of the blend. `fairly`, no row is scored by weights that it chose."""
+    """Each member's weight, and the blend's scores. `fairly`, no row is scored by weights that it chose."""
     target, own = plan.target, list(members.values())
     if len(own) == 1:
         return dict.fromkeys(members, 1.0), own[0]
@@ -51,7 +51,7 @@ def blend(plan: Plan, members: Mapping[str, Member], fairly: bool = True) -> tup
     if fairly and plan.splits.reported_calibrates:
         values = blend_without_each(target, scores, truth, usable, group_numbers(documents))
         reported = Scores(values, reported.notes)
-    seconds = sum(member.seconds for member in own)
+    seconds = sum(member.seconds + member.fold_seconds for member in own)
     return dict(zip(members, weights.tolist(), strict=True)), Member(train, dev, reported, seconds)
 
 
@@ -64,13 +64,10 @@ def member_scores(plan: Plan, members: Mapping[str, Member]) -> dict[str, dict[s
         return {}
     target, own = plan.target, list(members.values())
     documents, scores, usable = _validation(plan, own)
-    spreads = [
-        np.nanstd(values - values.mean(1, keepdims=True) * target.exclusive) if usable.any() else 1
-        for values in scores
-    ]
-    shares = np.multiply(list(blend(plan, members, fairly=False)[0].values()), spreads)
+    weights = np.array(list(blend(plan, members, fairly=False)[0].values()))
+    parts = shares(target, [values[usable] for values in scores], weights)
     found = {}
-    for (name, member), share, values in zip(members.items(), shares / shares.sum(), scores, strict=True):
+    for (name, member), share, values in zip(members.items(), parts, scores, strict=True):
         calibration, answers = calibrate(plan, member, Calibration())
         truth, rows = target.truth(plan.splits.reported), slice(None)
         if not plan.splits.reported:
@@ -85,7 +82,7 @@ def member_scores(plan: Plan, members: Mapping[str, Member]) -> dict[str, dict[s
 def _validation(
     plan: Plan, members: Sequence[Member]
 ) -> tuple[Sequence[Document], list[np.ndarray], np.ndarray]:
-    """The rows to fit weights and temperatures on, each member's scores of them, and which of them can serve."""
+    """The rows to fit weights and temperatures on, each member's scores of them, and which can serve."""
     splits, target = plan.splits, plan.target
     if splits.dev or splits.calibration:
         documents, scores = [*splits.dev, *splits.calibration], [member.dev.values for member in members]

@@ -1,4 +1,4 @@
-"""The whole of fitting, top to bottom: fit the probe; cross-validate, teach and train; blend and calibrate."""
+"""The whole of fitting, top to bottom: the probe; cross-validate, teach and train; blend and calibrate."""
 
 import logging
 import math
@@ -13,7 +13,6 @@ from medcls.data import Document
 from medcls.data.seen import Seen
 from medcls.errors import MedclsError
 from medcls.families import family_of
-from medcls.families.prompt import own_head
 from medcls.families.saved import load_model, read_seen_texts
 from medcls.fitting import teaching
 from medcls.fitting.calibration import blend, calibrate, member_scores
@@ -80,7 +79,7 @@ def _announce(plan: Plan, members: Mapping[str, Member]) -> None:
 
 def _fit_prompt(plan: Plan, cache: ScoreCache) -> tuple[Model, History, Member]:
     assert plan.backbone
-    plan = brief = plan.with_settings(head=own_head(plan.backbone))
+    plan = brief = plan.with_settings(head=plan.backbone.own_head)
     if plan.splits.scored_parts > 1 and (epochs := plan.recipe.train.epochs):
         brief = plan.with_training(epochs=math.ceil(FOLD_EPOCHS * epochs))
     folds = enumerate(plan.splits.scored_folds(plan.recipe.seed), 1)
@@ -90,14 +89,14 @@ def _fit_prompt(plan: Plan, cache: ScoreCache) -> tuple[Model, History, Member]:
     forecast = Forecast([*waiting, plan])
     out_of_fold = cross_validate(replace(brief, on_pace=forecast), cache, raw=True)
     model, history = _teach_and_train(replace(plan, on_pace=forecast), cache)
-    return model, history, _member(model, plan, out_of_fold)
+    return model, history, _member(model, plan, out_of_fold)._replace(fold_seconds=cache.seconds)
 
 
 def _choose(
     plan: Plan, models: Mapping[str, Model], members: Mapping[str, Member], history: History
 ) -> Fitted:
     """The member or the blend that unseen rows support."""
-    weights, together = blend(plan, members)
+    started, (weights, together) = time.monotonic(), blend(plan, members)
     model, *others = (models[name] for name, weight in weights.items() if weight)
     calibration, answers = calibrate(plan, together, Calibration())
     model = replace(model, manifest=model.manifest.model_copy())
@@ -109,7 +108,10 @@ def _choose(
         )
     elif calibration != Calibration():
         calibration = calibration._replace(temperature=calibration.temperature / max(weights.values()))
-    model.calibration, model.manifest.train_seconds = calibration, round(together.seconds, 1)
+    model.calibration, model.manifest.train_seconds = (
+        calibration,
+        round(together.seconds + time.monotonic() - started, 1),
+    )
     _describe(model, plan)
     return Fitted(model, history, answers, members)
 
@@ -170,6 +172,7 @@ def cross_validate(plan: Plan, cache: ScoreCache, raw: bool = False) -> Scores |
             scores = fold.write(Scores(values, notes))
             del model  # no two trained networks are in memory at once
         whole.values[rows], whole.notes[rows] = scores
+        cache.seconds += fold.seconds
     return whole
 
 

@@ -11,6 +11,7 @@ from medcls.files import atomic
 from medcls.targets import Scores
 
 PROMPT, PROBE = "prompt", "probe"
+SPLITS = ("train", "dev", "reported")
 
 
 class Member(NamedTuple):
@@ -20,13 +21,14 @@ class Member(NamedTuple):
     dev: Scores  # of the dev rows, then the calibration rows
     reported: Scores
     seconds: float  # of its final fit
+    fold_seconds: float = 0.0
 
 
 def save_members(members: Mapping[str, Member], labels: list[str], path: Path) -> None:
     arrays = {"labels": np.array(labels)}
     for name, member in members.items():
-        arrays[f"{name}.seconds"] = np.array(member.seconds)
-        for split in Member._fields[:-1]:
+        arrays[f"{name}.seconds"] = np.array([member.seconds, member.fold_seconds])
+        for split in SPLITS:
             arrays[f"{name}.{split}"], arrays[f"{name}.{split}.notes"] = getattr(member, split)
     with atomic(path) as scratch:
         np.savez_compressed(scratch, **arrays)
@@ -37,11 +39,8 @@ def load_members(path: Path) -> dict[str, Member]:
         with np.load(path) as saved:
 
             def member(name: str) -> Member:
-                splits = (
-                    Scores(saved[f"{name}.{key}"], saved[f"{name}.{key}.notes"])
-                    for key in Member._fields[:-1]
-                )
-                return Member._make([*splits, float(saved[f"{name}.seconds"])])
+                splits = (Scores(saved[f"{name}.{key}"], saved[f"{name}.{key}.notes"]) for key in SPLITS)
+                return Member._make([*splits, *saved[f"{name}.seconds"].tolist()])
 
             return {name: member(name) for name in (PROMPT, PROBE) if f"{name}.train" in saved}
     except (*ZIP_DAMAGE, FileNotFoundError) as error:

@@ -140,8 +140,8 @@ def _check_against_data(plan: Plan) -> None:
         raise MedclsError("label_phrases is for single texts, and the training data holds abstracts.")
     if recipe.labels and not plan.splits.only_names:
         raise MedclsError(
-            f"The training data has labels ({', '.join(target.labels[:3])}…), and `labels` is for when there are "
-            "none. Leave it out, or give the texts as data.unlabelled."
+            f"The training data has labels ({', '.join(target.labels[:3])}…), and `labels` is for "
+            "when there are none. Leave it out, or give the texts as data.unlabelled."
         )
     if recipe.train.patience and not plan.splits.dev:
         logger.warning("train.patience has no effect without dev data.")

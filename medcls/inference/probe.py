@@ -1,4 +1,4 @@
-"""The probe: a linear model over a frozen backbone's states and the n-grams of its tokens. It needs no Paddle."""
+"""The probe: a linear model over a frozen backbone's states and n-grams of tokens. It needs no Paddle."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -16,6 +16,7 @@ from medcls.prompts.packing import offsets
 PROBE_FILE = "probe.safetensors"
 # Saved models depend on every number below.
 HASH_BITS = 20  # an n-gram is kept as a number this long, which many others share
+CONTEXTS = 5  # of a sentence: itself, its two neighbours, all before it, and all after it
 NEIGHBOUR_WEIGHT, SIDE_WEIGHT = 0.5, 0.7  # of the next sentence on one side, and of the mean of all on it
 ENDS, PLACES = 4, 10  # positions told apart: from either end of an abstract, and as a share of it
 NGRAMS, LAST_LAYER = 0, 2  # among the views
@@ -121,11 +122,8 @@ def cosines(states: np.ndarray) -> np.ndarray:
     return unit(states).prod(1).sum(-1)
 
 
-CONTEXTS = 5  # that a sentence has
-
-
 def _surroundings(sizes: np.ndarray) -> tuple[np.ndarray, list[sparse.csr_matrix]]:
-    """Each sentence's position; and its contexts: itself, its two neighbours, all before it, and all after."""
+    """Each sentence's position, and its `CONTEXTS`."""
     length = np.repeat(sizes, sizes)
     rows = np.arange(len(length))
     before = rows - np.repeat(offsets(sizes)[:-1], sizes)

@@ -14,7 +14,7 @@ LARGEST = 4 * 2**30  # bytes on disk
 
 
 class FrozenOutputs:
-    """For one backbone and one number of frozen layers. They lie in a temporary file, so memory stays flat."""
+    """For one backbone and one number of frozen layers. They lie in a file, so memory stays flat."""
 
     def __init__(self) -> None:
         self.file = tempfile.TemporaryFile()  # noqa: SIM115  it is closed with this object
@@ -23,7 +23,7 @@ class FrozenOutputs:
         self.size = 0
 
     def of(self, batch: Batch, compute: Callable[[], np.ndarray]) -> np.ndarray:
-        """[tokens, hidden]. `compute` gives that for the whole batch, and is called if any sequence is new."""
+        """[tokens, hidden]. `compute` gives that for the batch, and is called if any sequence is new."""
         spans = [slice(*ends) for ends in pairwise(batch.starts.tolist())]
         keys = [
             hashlib.blake2b(

@@ -23,7 +23,7 @@ CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1024, 16384  # on a CPU, activations should
 
 
 class PromptNetwork(PromptScorer, paddle.nn.Layer):
-    """The lowest `frozen` layers are computed once. The head and the probe each have their own above those."""
+    """The lowest `frozen` layers are computed once. Above those, head and probe each have their own."""
 
     def __init__(
         self,
@@ -45,7 +45,7 @@ class PromptNetwork(PromptScorer, paddle.nn.Layer):
     def outputs(
         self, inputs: Inputs, ops: Ops, classify: Callable[[Any, Inputs], Any], lower: Any = None
     ) -> list[Any]:
-        """What `run_batch` gives, through any `ops`. `lower` is the frozen layers' output, if that is known."""
+        """What `run_batch` gives, through any `ops`. `lower` is the frozen layers' output, if known."""
         lower, upper = self.lower(inputs, ops) if lower is None else lower, self.upper_layers
         found = []
         if self.head is not None:

@@ -47,7 +47,8 @@ def pretrained(plan: Plan, ops: Ops) -> tuple[PromptSpec, PromptNetwork]:
     config = replace(backbone.config, layers=recipe.layers)
     if recipe.train.dropout is not None:
         config = replace(config, dropout=recipe.train.dropout, attention_dropout=recipe.train.dropout)
-    slot = backbone.special["unk" if recipe.head == "mts" else "mask"]
+    head = backbone.own_head if recipe.head in ("auto", "probe") else recipe.head
+    slot = backbone.special["unk" if head == "mts" else "mask"]
     spec = PromptSpec(
         template=recipe.template,
         max_length=recipe.max_length,

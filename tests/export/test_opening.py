@@ -56,7 +56,7 @@ def test_a_processor_that_would_saturate_gets_unsigned_weights(exported, queries
     expected = load(exported("int8")).predict_proba(queries[0])
     monkeypatch.setattr(onnx_backend, "_products_saturate", lambda: True)
     loaded = load(exported("int8"))
-    options = loaded.model_.scorer.session.get_session_options()
+    options = loaded.model_.scorer.runtime.get_session_options()
     assert options.get_session_config_entry("session.x64quantprecision") == "1"
     assert np.allclose(loaded.predict_proba(queries[0]), expected, atol=1e-3)
 

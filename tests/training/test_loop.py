@@ -11,6 +11,8 @@ from safetensors.numpy import load_file
 
 import medcls
 from medcls.compute import Ops, choose_ops, paddle
+from medcls.models import frozen_outputs
+from medcls.models.prompt_network import PromptNetwork
 from medcls.recipe import TrainSettings
 from medcls.targets.one_label import OneLabel
 from medcls.training import optimizer, prompt_task
@@ -60,12 +62,13 @@ def test_the_tuned_path_trains_the_model_that_plain_paddle_does(fit, monkeypatch
 
 
 def test_caching_the_frozen_layers_changes_nothing(fit, monkeypatch):
-    reads, read = [], prompt_task.FrozenOutputs.read
-    monkeypatch.setattr(prompt_task.FrozenOutputs, "read", lambda *x: reads.append(1) or read(*x))
+    passes, lower = [], PromptNetwork.lower
+    monkeypatch.setattr(PromptNetwork, "lower", lambda *x: passes.append(1) or lower(*x))
     cached = fit(freeze=2, dropout=0.1)
-    monkeypatch.setattr(prompt_task, "LARGEST_CACHE", 0)
+    few = len(passes)
+    monkeypatch.setattr(frozen_outputs, "LARGEST", 0)
     assert np.allclose(cached, fit(freeze=2, dropout=0.1), atol=1e-4)
-    assert len(reads) == 16
+    assert len(passes) - few >= 16 > 4 * few
 
 
 def test_training_only_the_embedding_rows_in_use_changes_nothing(fit, monkeypatch):

@@ -14,28 +14,27 @@ from setfit import SetFitModel, Trainer, TrainingArguments
 from tools.suite.draws import BACKBONES, TASKS, read_rows
 
 ROUNDS, BATCH_SIZE = 20, 16  # the SetFit paper's; the library's default pairs every row with every other
-MAX_LENGTH = 256  # the paper's, and MiniLM's own
-UNCAPPED, MOST_STEPS = ("covid_q", "health_advice"), 60  # on BERT base or long texts, a step takes seconds
+# On BERT base or on long texts a step takes seconds, so those tasks are capped: (steps, tokens).
+CAPS = dict.fromkeys(("kuake_qic", "cmid4", "ohsumed23", "cohen_ccb"), (60, 256)) | {"triage_im": (30, 128)}
+UNCAPPED = (sys.maxsize, 256)  # the paper's length, and MiniLM's own
 
 
 def run(draw: Path, out: Path) -> None:
     task, _, seed = draw.name.split("-")
     texts, labels = zip(*read_rows(draw / "train.csv"), strict=True)
     names, wanted = sorted(set(labels)), math.ceil(2 * ROUNDS * len(texts) / BATCH_SIZE)
-    steps, bf16 = (
-        wanted if task in UNCAPPED else min(wanted, MOST_STEPS),
-        torch.cpu._is_avx512_bf16_supported(),
-    )
+    most_steps, max_length = CAPS.get(task, UNCAPPED)
+    steps, bf16 = min(wanted, most_steps), torch.cpu._is_avx512_bf16_supported()
     started = time.process_time()
     model = SetFitModel.from_pretrained(BACKBONES[TASKS[task]])
-    model.model_body.max_seq_length = MAX_LENGTH
+    model.model_body.max_seq_length = max_length
     with tempfile.TemporaryDirectory() as scratch, torch.autocast("cpu", enabled=bf16, cache_enabled=False):
         settings = TrainingArguments(
             scratch,
             batch_size=BATCH_SIZE,
             num_iterations=ROUNDS,
             max_steps=steps,
-            max_length=MAX_LENGTH,
+            max_length=max_length,
             seed=int(seed),
             save_strategy="no",
             report_to="none",

@@ -34,6 +34,11 @@ class Backbone:
             return 1
         return len(self.weights[TOKEN_TYPES])
 
+    @property
+    def own_head(self) -> str:
+        """The one that it was pretrained with."""
+        return "mts" if self.family == "electra" and "mlm.bias" not in self.weights else "mlm"
+
     def fingerprint(self) -> str:
         """Tells checkpoints apart wherever they lie, from the vectors that any further training moves."""
         digest = hashlib.sha256(repr(sorted(self.tokenizer.get_vocab().items())).encode())

@@ -1,0 +1,166 @@
+import json
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import medcls
+from medcls import Classifier, MedclsError
+from medcls.data import read_labelled
+from medcls.inference.probe import count_ngrams
+from medcls.training import probe_fit
+from tests.conftest import CUES
+
+SAMPLES = Path(medcls.__file__).parent / "samples"
+
+
+@pytest.fixture
+def probe(checkpoint):
+    def make(kind="ernie_health", **options):
+        settings = {"precision": "fp32"} | options.pop("settings", {})
+        return Classifier(checkpoint(kind), **{"head": "probe", "settings": settings} | options)
+
+    return make
+
+
+def run(checkpoint, folder, **settings):
+    return medcls.run("own_data", {"backbone": checkpoint(), "head": "probe", "out": folder} | settings)
+
+
+def write(path, rows):
+    path.write_text("".join(",".join(map(str, row)) + "\n" for row in rows), encoding="utf-8")
+    return path
+
+
+@given(st.lists(st.lists(st.integers(0, 250_000), max_size=6), min_size=1, max_size=5))
+def test_ngrams_never_reach_across_texts(texts):
+    def counts(some):
+        tokens = np.array([token for text in some for token in text], np.int32)
+        return count_ngrams(tokens, np.repeat(range(len(some)), list(map(len, some))), len(some))
+
+    together = counts(texts)
+    for row, text in zip(together, texts, strict=True):
+        assert not (row != counts([text])).nnz and row.sum() == max(0, 2 * len(text) - 1)
+
+
+def test_it_learns_is_calibrated_and_keeps_no_text(probe, queries, tmp_path):
+    texts, labels = queries
+    fitted = probe().fit(texts[:60], labels[:60])
+    assert fitted.score(texts[60:], labels[60:]) > 0.95 and fitted.model_.is_calibrated
+    fitted.save(tmp_path / "model")
+    again = medcls.load(tmp_path / "model", precision="fp32")
+    assert np.allclose(again.predict_proba(texts), fitted.predict_proba(texts), atol=1e-5)
+    assert np.allclose(again.predict_proba(texts[:1]), fitted.predict_proba(texts)[:1], atol=1e-4)
+    saved = b"".join(path.read_bytes() for path in (tmp_path / "model").iterdir())
+    assert not any(text.encode() in saved for text in texts)
+
+
+@pytest.mark.parametrize("block", [2000, 50])
+def test_its_score_is_chance_where_only_the_patient_tells_the_label(checkpoint, tmp_path, monkeypatch, block):
+    monkeypatch.setattr(probe_fit, "BLOCK", block)
+    draw, letters = random.Random(0), "头痛发热咳嗽腹泻孩子老人今天吃药价钱挂号"
+    patients = [("".join(draw.choices(letters, k=6)), draw.choice(["甲类", "乙类"])) for _ in range(40)]
+    rows = [
+        (habit + "".join(draw.choices(letters, k=6)), label, f"p{number}")
+        for number, (habit, label) in enumerate(patients)
+        for _ in range(4)
+    ]
+    loose = write(tmp_path / "loose.csv", [("text", "label"), *(row[:2] for row in rows)])
+    grouped = write(tmp_path / "grouped.csv", [("text", "label", "patient_id"), *rows])
+    assert run(checkpoint, tmp_path / "a", **{"data.train": loose})["accuracy"] > 0.8
+    assert run(checkpoint, tmp_path / "b", **{"data.train": grouped})["accuracy"] < 0.68
+
+
+def test_a_large_set_is_read_in_blocks_and_solved_alike(probe, queries, monkeypatch):
+    def fixed(ridge):  # or each would be tuned on other rows
+        return ridge._replace(guesses=0 * ridge.guesses).solved(np.ones(len(ridge.kernels)))
+
+    def scores():
+        fitted = probe().fit(*queries)
+        return fitted.model_.scores(fitted._documents(["头痛吃药", "孩子挂号价钱"])).values
+
+    monkeypatch.setattr(probe_fit.Ridge, "tuned", fixed)
+    exact, sizes, features = scores(), [], probe_fit.Probe.features
+    monkeypatch.setattr(probe_fit, "BLOCK", 25)
+    monkeypatch.setattr(
+        probe_fit.Probe, "features", lambda *x: sizes.append(len(x[1].states)) or features(*x)
+    )
+    assert np.allclose(scores(), exact, atol=0.1) and exact.std() > 1 and max(sizes) < 30
+
+
+def test_several_labels(probe, queries):
+    texts = [one + other for one, other in zip(queries[0][:90], queries[0][::-1], strict=False)]
+    labels = [sorted({one, other}) for one, other in zip(queries[1][:90], queries[1][::-1], strict=False)]
+    assert probe().fit(texts[:60], labels[:60]).score(texts[60:], labels[60:]) > 0.9
+
+
+def test_a_sentence_is_read_with_its_place_and_its_neighbours(probe):
+    abstracts = read_labelled(SAMPLES / "abstracts_train.txt")
+    fitted = probe("bert").fit([list(d.segments) for d in abstracts], [list(d.labels) for d in abstracts])
+    (alike,) = fitted.predict([["The study is about pain."] * 8])
+    assert alike[0] in ("BACKGROUND", "OBJECTIVE") and alike[-1] == "CONCLUSIONS"
+    together = fitted.predict_proba([list(d.segments) for d in abstracts[:3]])
+    assert np.allclose(together[1], fitted.predict_proba([list(abstracts[1].segments)])[0], atol=1e-4)
+
+
+def test_a_pair_is_compared(probe):
+    draw = random.Random(0)
+    texts = ["".join(draw.sample("头痛发热咳嗽腹泻孩子老人今天", 3)) * 2 for _ in range(160)]
+    pairs = [{"text_a": text, "text_b": text if at % 2 else texts[at - 1]} for at, text in enumerate(texts)]
+    labels = ["same" if at % 2 else "other" for at in range(160)]
+    assert probe().fit(pairs[:100], labels[:100]).score(pairs[100:], labels[100:]) > 0.9
+
+
+def test_a_long_text_is_read_to_its_end(probe, queries):
+    fitted = probe(max_length=16).fit(["今天" * 20 + text for text in queries[0]], queries[1])
+    assert fitted.predict(["今天" * 40 + cue for cue in CUES.values()]).tolist() == list(CUES)
+
+
+def test_names_help_a_label_with_one_example(probe, queries):
+    rare = "咳嗽发热"
+    texts, labels = [*queries[0][:30], "今天老人"], [*queries[1][:30], rare]
+    named = probe(label_words={label: cue for label, cue in CUES.items()}).fit(texts, labels)
+    coded = probe(label_words={rare: "孩子", **CUES}).fit(texts, labels)
+    column = list(named.classes_).index(rare)
+    assert named.predict_proba([rare])[0, column] > 2 * coded.predict_proba([rare])[0, column]
+
+
+@pytest.mark.parametrize("source", ["data.unlabelled", "data.train", None])
+def test_no_labels_at_all(checkpoint, queries, tmp_path, cli, source):
+    file = write(tmp_path / "texts.csv", [("text", "label"), *((text, "") for text in queries[0])])
+    given = [f"{source}={file}"] if source else []
+    phrases = f"label_phrases={json.dumps({label: [cue] for label, cue in CUES.items()}, ensure_ascii=False)}"
+    code, out, _ = cli("run", "own_data", f"backbone={checkpoint()}", f"out={tmp_path}/run", phrases, *given)
+    assert code == 0 and "unmeasured" in out and "unmeasured" in (tmp_path / "run/report.html").read_text()
+    assert medcls.load(tmp_path / "run").score(*queries) > 0.8
+
+
+def test_names_alone_are_scored_on_a_test_file(checkpoint, tmp_path, queries):
+    test = write(
+        tmp_path / "test.csv", [("text", "label"), *((t, CUES[x]) for t, x in zip(*queries, strict=True))]
+    )
+    metrics = run(checkpoint, tmp_path / "run", labels=list(CUES.values()), **{"data.test": test})
+    assert metrics["count"] == 120 and metrics["accuracy"] > 0.8 and not metrics["calibrated"]
+
+
+def test_the_classifier_takes_names_alone(probe, queries, caplog):
+    fitted = probe(head=None, label_words=CUES).fit(queries[0], [None] * 120)
+    assert fitted.score(*queries) > 0.8 and "unmeasured" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"labels": ["one"]}, "at least two labels"),
+        ({"labels": ["one", "two"], "head": "mlm"}, "needs labelled texts"),
+        ({"labels": ["one", "two"], "data.holdout": 0.2}, "nothing can be set aside"),
+        ({"labels": ["one", "two"], "data.train": SAMPLES / "queries_train.csv"}, "has labels"),
+        ({"data.train": SAMPLES / "queries_new.txt", "label_words": CUES}, "header row"),
+    ],
+)
+def test_refusals(checkpoint, tmp_path, settings, message):
+    with pytest.raises(MedclsError, match=message):
+        run(checkpoint, tmp_path / "run", **settings)
