@@ -392,6 +392,7 @@ def load(folder: str | Path, *, device: str = "auto", precision: str = "auto") -
         "members"
     ):  # it was for a teacher, which the folder does not name
         settings.pop("teaching", None)
+    settings.pop("labels", None)  # `fit` will be given them
     settings["train"] = dict(settings["train"])
     given = {key: settings.pop(key) for key in MODEL_KEYS} | {
         key: settings["train"].pop(key) for key in TRAIN_KEYS

@@ -60,7 +60,12 @@ def test_an_untrained_mlm_head_scores_as_paddlenlps_masked_lm(checkpoint):
         [first, second]
     ]
     model = Classifier(
-        checkpoint("bert"), template="{text}{label}", epochs=1, lr=1e-12, settings={"precision": "fp32"}
+        checkpoint("bert"),
+        head="mlm",
+        template="{text}{label}",
+        epochs=1,
+        lr=1e-12,
+        settings={"precision": "fp32"},
     )
     assert np.allclose(
         model.fit(["一", "二"], ["乙", "甲"]).predict_proba(["头痛"]), odds / odds.sum(), atol=1e-4
@@ -87,7 +92,9 @@ def test_an_mlm_head_is_used_only_if_it_can_fill_in_words(checkpoint, queries, t
     weights["cls.predictions.bias"][used] += 20  # it knows at least which words occur
     save_file(weights, trained / "model.safetensors")
     for backbone, transform in ((trained, "mlm"), (checkpoint("bert"), None)):
-        model = Classifier(backbone, settings={"train.max_steps": 1, "data.calibration": 0}).fit(*queries)
+        model = Classifier(
+            backbone, head="prompt", settings={"train.max_steps": 1, "data.calibration": 0}
+        ).fit(*queries)
         assert model.model_.manifest.network["transform"] == transform
         assert ("cannot fill in masked words" in caplog.text) == (transform is None)
 
@@ -105,9 +112,9 @@ def test_sample_weights_settle_a_disagreement(checkpoint, head):
 def test_nested_settings_can_be_searched(checkpoint, queries):
     given = {"data.calibration": 0}
     grid = {"settings__train__lr": [1e-12, 3e-3], "settings__train__warmup": [0]}
-    search = GridSearchCV(Classifier(checkpoint(), epochs=10, lr=1e-12, settings=given), grid, cv=2).fit(
-        *queries
-    )
+    search = GridSearchCV(
+        Classifier(checkpoint(), head="prompt", epochs=10, lr=1e-12, settings=given), grid, cv=2
+    ).fit(*queries)
     best = search.best_estimator_
     assert (best.lr, best.get_params()["settings__train__warmup"], given) == (
         3e-3,
@@ -254,7 +261,11 @@ def test_sentences_may_take_a_role_that_their_abstract_has_no_heading_for(checkp
     labels = [["BACKGROUND", "OBJECTIVE" if number < 10 else "BACKGROUND", "RESULTS"] for number in range(40)]
     for loose, aim in ((False, "BACKGROUND"), (True, "OBJECTIVE")):
         model = Classifier(
-            checkpoint("bert"), epochs=10, lr=3e-3, settings={"train.loose_headings": loose, "transitions": 0}
+            checkpoint("bert"),
+            head="prompt",
+            epochs=10,
+            lr=3e-3,
+            settings={"train.loose_headings": loose, "transitions": 0},
         )
         assert model.fit(texts, labels).predict(texts[:1])[0].tolist() == ["BACKGROUND", aim, "RESULTS"]
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from medcls.families import prompt
+from medcls.prompts.verbalizer import Verbalizer
 from medcls.training.plan import Plan
 
 # With fewer abstracts, the joint template has too few examples, and the probe knows the context better.
@@ -18,6 +19,10 @@ def defaults(plan: Plan) -> dict[str, Any]:
             plan.with_settings(template=BY_SENTENCE),
             {"template": BY_SENTENCE, "transitions": 1.0},
         )
+    assert plan.backbone  # a bad label word is refused now, and not once the probe has been saved
+    Verbalizer.build(
+        plan.target.labels, recipe.label_words, plan.backbone.tokenizer, plan.backbone.special["unk"]
+    )
     chosen = prompt.defaults(plan, half_frozen=True)
     # The two always share the embeddings, even where `train.freeze=null` asks for every layer to train.
     return {"train.freeze": 0} | chosen | by_sentence

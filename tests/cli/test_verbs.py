@@ -74,6 +74,7 @@ def test_predict_keeps_columns_and_overwrites_only_when_told(cli, query_run, tab
 def test_evaluate_repeats_the_runs_metrics(cli, query_run, table):
     _, out, _ = cli("evaluate", query_run, table, "--json", "--keep-seen")
     metrics = json.loads((query_run / "metrics.json").read_bytes())
+    del metrics["members"]
     assert json.loads(out) == metrics | {"split": "given", "baseline": None}
 
 

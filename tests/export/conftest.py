@@ -18,7 +18,9 @@ KINDS = {"onnx": {}, "int8": {"int8": True}, "paddle": {"format": "paddle"}}
 def sources(tmp_path_factory, checkpoint, queries):
     """Run folders: narrow embeddings for queries, and a joint template with a chain."""
     runs = {name: tmp_path_factory.mktemp(name) for name in ("queries", "abstracts")}
-    classifier = Classifier(checkpoint("electra_small"), epochs=8, lr=3e-3, settings={"precision": "fp32"})
+    classifier = Classifier(
+        checkpoint("electra_small"), head="prompt", epochs=8, lr=3e-3, settings={"precision": "fp32"}
+    )
     classifier.fit(*queries).save(runs["queries"] / "model")
     shutil.copytree(SAVED / "v1_abstracts", runs["abstracts"] / "model")
     abstracts = [

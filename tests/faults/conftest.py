@@ -9,7 +9,13 @@ from tests.faults.attempts import Fault, attempt
 from tests.pubmed.conftest import heading_file, pubmed  # noqa: F401
 
 SAVED = Path(__file__).parents[1] / "saved_models"
-TRAINING = {"small_data": False, "precision": "fp32", "device": "cpu", "train.checkpoint_seconds": 0}
+TRAINING = {
+    "head": "prompt",
+    "small_data": False,
+    "precision": "fp32",
+    "device": "cpu",
+    "train.checkpoint_seconds": 0,
+}
 
 
 @dataclass

@@ -122,7 +122,7 @@ def test_a_long_text_is_read_to_its_end(probe, queries):
 def test_names_help_a_label_with_one_example(probe, queries):
     rare = "咳嗽发热"
     texts, labels = [*queries[0][:30], "今天老人"], [*queries[1][:30], rare]
-    named = probe(label_words={label: cue for label, cue in CUES.items()}).fit(texts, labels)
+    named = probe(label_words=CUES).fit(texts, labels)
     coded = probe(label_words={rare: "孩子", **CUES}).fit(texts, labels)
     column = list(named.classes_).index(rare)
     assert named.predict_proba([rare])[0, column] > 2 * coded.predict_proba([rare])[0, column]

@@ -23,7 +23,7 @@ LABELS = ["治疗方案", "医疗费用", "就医建议"]
 
 @pytest.fixture
 def settings(checkpoint, table, tmp_path):
-    quick = {"train.epochs": 10, "train.lr": 3e-3, "small_data": False, "data.holdout": 0.2}
+    quick = {"head": "prompt", "train.epochs": 10, "train.lr": 3e-3, "small_data": False, "data.holdout": 0.2}
     return {"backbone": checkpoint(), "data.train": table, "out": tmp_path / "run"} | quick
 
 

@@ -112,7 +112,9 @@ def notes(count, length, seed):
 @pytest.mark.parametrize("freeze", [None, 1])
 def test_evidence_in_one_window_decides(checkpoint, monkeypatch, freeze):
     monkeypatch.setattr(prompt_task, "WINDOW_TOKENS", 24)  # two of the four windows keep their gradients
-    model = Classifier(checkpoint(), template="{text}{label}", max_length=12, epochs=8, lr=3e-3)
+    model = Classifier(
+        checkpoint(), head="prompt", template="{text}{label}", max_length=12, epochs=8, lr=3e-3
+    )
     model.set_params(settings=UNCALIBRATED, train__freeze=freeze).fit(*notes(150, 24, 0))
     assert model.score(*notes(60, 96, 1)) > 0.9
     assert "note" not in model.label(notes(1, 120, 1)[0])[0]

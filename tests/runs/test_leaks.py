@@ -177,7 +177,7 @@ def test_fit_alone_does_not_trust_coin_tosses(checkpoint):
     draw = random.Random(0)
     texts, labels = [nonsense(draw, 2) for _ in range(160)], draw.choices(["pain", "fever"], k=160)
     sure = [
-        medcls.Classifier(checkpoint(), epochs=25, lr=5e-3, settings=settings)
+        medcls.Classifier(checkpoint(), head="prompt", epochs=25, lr=5e-3, settings=settings)
         .fit(texts[:100], labels[:100])
         .predict_proba(texts[100:])
         .max(1)

@@ -20,6 +20,7 @@ def settings(checkpoint, table, tmp_path):
     return {
         "backbone": checkpoint(),
         "data.train": table,
+        "head": "prompt",
         "train.epochs": 2,
         "out": tmp_path / "run",
     } | ONE_TRAINING
@@ -91,7 +92,9 @@ def test_a_different_runs_folder_is_never_touched(settings, table, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"run", "edited.csv"}
 
 
-def test_a_run_that_never_started_gives_way_to_its_corrected_command(settings):
+@pytest.mark.parametrize("head", ["prompt", "auto"])
+def test_a_run_that_never_started_gives_way_to_its_corrected_command(settings, head):
+    settings |= {"head": head}
     with pytest.raises(MedclsError, match="🩺"):
         medcls.run("own_data", settings | {"label_words": {"治疗方案": "🩺"}})
     assert medcls.run("own_data", settings)["count"] == 24

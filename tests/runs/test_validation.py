@@ -14,7 +14,7 @@ from medcls.targets import Scores
 
 @pytest.fixture
 def settings(checkpoint, table, tmp_path):
-    quick = {"train.epochs": 8, "train.lr": 3e-3, "small_data": False}
+    quick = {"head": "prompt", "train.epochs": 8, "train.lr": 3e-3, "small_data": False}
     return {"backbone": checkpoint(), "data.train": table, "out": tmp_path / "run"} | quick
 
 
@@ -62,9 +62,9 @@ def test_no_row_calibrates_its_own_score(table):
     )
     scores = np.random.default_rng(0).normal(size=(120, 3))
     scores[np.arange(120), [model.manifest.labels.index(d.labels[0]) for d in data.reported]] += 2
-    before, temperature = fitting.calibrate(model, plan, Scores.of(scores)).probabilities, model.calibration
+    before, temperature = fitting.judge(model, plan, Scores.of(scores)).probabilities, model.calibration
     scores[2::2] = scores[2::2, ::-1]  # spoil the rest of row 0's half
-    after, spoilt = fitting.calibrate(model, plan, Scores.of(scores)).probabilities, model.calibration
+    after, spoilt = fitting.judge(model, plan, Scores.of(scores)).probabilities, model.calibration
     assert spoilt > temperature and np.array_equal(before[0], after[0]) and after[1].max() < before[1].max()
 
 

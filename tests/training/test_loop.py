@@ -31,7 +31,7 @@ def fit(checkpoint, queries):
             "data.calibration": 0,
             "train": {"epochs": 2, "lr": 2e-3, "dropout": dropout} | train,
         }
-        model = medcls.Classifier(checkpoint(layers=3), seed=seed, settings=settings)
+        model = medcls.Classifier(checkpoint(layers=3), head="prompt", seed=seed, settings=settings)
         return model.fit(*queries).predict_proba(queries[0])
 
     return run
@@ -85,7 +85,9 @@ def test_training_only_the_embedding_rows_in_use_changes_nothing(fit, monkeypatc
 def test_frozen_weights_stay_as_they_were(checkpoint, queries, tmp_path):
     from medcls.models.backbones import load_backbone
 
-    medcls.Classifier(checkpoint(), epochs=1, settings={"train.freeze": 1}).fit(*queries).save(tmp_path / "m")
+    medcls.Classifier(checkpoint(), head="prompt", epochs=1, settings={"train.freeze": 1}).fit(*queries).save(
+        tmp_path / "m"
+    )
     before, after = load_backbone(checkpoint()).weights, load_file(tmp_path / "m" / "model.safetensors")
     for name in ("embeddings.word_embeddings", "encoder.layers.0.linear1", "encoder.layers.1.linear1"):
         assert np.array_equal(before[f"{name}.weight"], after[f"body.{name}.weight"]) == (".1." not in name)
@@ -190,7 +192,9 @@ def test_prior_correction_divides_by_a_power_of_each_labels_count(checkpoint, qu
     texts, labels = (column[:30] + column[30::3] for column in queries)  # the first label four times as often
     settings = {"small_data": False, "data.calibration": 0}
     plain, corrected = (
-        medcls.Classifier(checkpoint(), epochs=1, settings=settings | {"prior_correction": power})
+        medcls.Classifier(
+            checkpoint(), head="prompt", epochs=1, settings=settings | {"prior_correction": power}
+        )
         .fit(texts, labels)
         .predict_proba(texts)
         for power in (0, 0.5)

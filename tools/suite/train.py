@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from medcls.fitting import blending
 from medcls.study import load_study, run_study
 from tools.suite.draws import BACKBONES, TASKS, read_rows
 
@@ -36,4 +37,5 @@ def train(draws: Sequence[Path], methods: Sequence[str], folder: Path, overrides
     folder.parent.mkdir(parents=True, exist_ok=True)
     (file := folder.with_suffix(".yaml")).write_text(yaml.safe_dump(study, sort_keys=False), encoding="utf-8")
     time.monotonic = time.process_time  # so that every time in a run is in CPU seconds, as SetFit's are
+    blending.LEAST_SHARE = 0  # both members are saved, for the test files; the tables apply the real rule
     return run_study(load_study(file, {"out": str(folder)}), keep_models=True).summary

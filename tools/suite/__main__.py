@@ -1,0 +1,42 @@
+"""`python -m tools.suite STEP FOLDER`. docs/results.md gives the steps in order."""
+
+import argparse
+from pathlib import Path
+
+from medcls.cli.console import show_messages
+from medcls.recipe import parse_overrides
+from tools.suite.draws import write_draws
+from tools.suite.scores import collect, score_tests, tables
+from tools.suite.train import METHODS, train
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("step", choices=("draw", "train", "validation", "test"))
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("overrides", nargs="*", help="recipe keys for every run, as KEY=VALUE")
+    parser.add_argument("--data", type=Path, help="holds kuake_qic/ and suite/")
+    parser.add_argument("--draws", nargs="+", default=["*"], help="patterns, such as 'covid_q-64-*'")
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=["auto", "fine-tuning", "tfidf"])
+    parser.add_argument(
+        "--study", default="all", help="a name for these runs, so that several can go at once"
+    )
+    given = parser.parse_intermixed_args()
+    show_messages()
+    if given.step == "draw":
+        write_draws(given.data, given.folder / "draws")
+    elif given.step == "train":
+        draws = [draw for pattern in given.draws for draw in sorted(given.folder.glob(f"draws/{pattern}"))]
+        print(
+            train(
+                draws, given.methods, given.folder / "studies" / given.study, parse_overrides(given.overrides)
+            )
+        )
+    else:
+        for pattern in given.draws if given.step == "test" else ():
+            score_tests(given.folder, pattern)
+        print(tables(collect(given.folder, given.step)))
+
+
+if __name__ == "__main__":
+    main()
