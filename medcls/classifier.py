@@ -39,7 +39,7 @@ TRAIN_KEYS = ("epochs", "lr", "batch_size")
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """Classifies texts, or each sentence of abstracts, by prompt-tuning a pretrained model.
+    """Classifies texts, or each sentence of abstracts, with a pretrained model.
 
     A parameter left at None is chosen from the data and the backbone.
 
@@ -47,11 +47,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
     ----------
     backbone : str or Path
         The pretrained model: a folder, a PaddleNLP name or a Hugging Face id. By default ERNIE-Health for
-        Chinese text, and PubMedBERT for other text.
-    head : {"mts", "mlm", "linear", "hsln", "tfidf"}
-        How labels are scored. "mts" and "mlm" score the label words at the template's slot, and the default
-        is whichever the backbone was pretrained with. "linear" is plain fine-tuning. "hsln" (for abstracts)
-        and "tfidf" use no backbone.
+        Chinese text, and all-MiniLM-L6-v2 for other text.
+    head : {"auto", "probe", "prompt", "mts", "mlm", "linear", "hsln", "tfidf"}
+        How labels are scored. "auto", the default, blends a probe with a prompt. "probe" is a linear model on
+        the frozen backbone, and takes seconds. "mts" and "mlm" score the label words at the template's slot,
+        and "prompt" is whichever of them the backbone was pretrained with. "linear" is plain fine-tuning.
+        "hsln" (for abstracts) and "tfidf" use no backbone.
     template : str
         The prompt, such as "{text} This is about {label}.". `{label}` is the slot. With several text
         columns, each can stand under its own name, and `{text}` stands for the rest.
@@ -78,6 +79,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
     history_ : dict
         After `fit`: "losses" holds each step's loss, "validations" holds (step, score on dev) for each
         epoch, and "seconds" is the time that those steps took.
+    members_ : dict
+        After `fit`: for "probe" and "prompt", the scores on rows that it was not trained on, its "share" of
+        the model and its "seconds". Empty for a head that has no probe.
 
     Examples
     --------
@@ -121,7 +125,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         dev: tuple[Texts, Iterable[Any]] | None = None,
         unlabelled: Texts = (),
     ) -> "Classifier":
-        """Train a calibrated model.
+        """Train a calibrated model. If that is interrupted after the probe, the probe is the model.
 
         Parameters
         ----------
@@ -131,6 +135,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         labels : list, array or Series
             A label for each text. For several labels a text, a list for each, or a matrix of 0 and 1. For
             abstracts, a list with one for each sentence. A text whose label is None counts as unlabelled.
+            If all are None, the model is made from the names in `label_words`.
         sample_weight : list or array
             Each text's weight in the loss.
         groups : list or array

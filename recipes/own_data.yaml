@@ -15,7 +15,7 @@ data:
   # group_column: 病案号        # rows that share it stay on one side of every split
   # encoding: gbk             # for a CSV saved by Chinese Excel
 
-# Chinese text gets ERNIE-Health and English text PubMedBERT, each with a template in its language.
+# Chinese text gets ERNIE-Health and English text all-MiniLM-L6-v2, each with a template in its language.
 # backbone: google-bert/bert-base-chinese
 # template: "{text}应该挂{label}"
 
@@ -27,6 +27,6 @@ data:
 # train:
 #   epochs: 5
 #   lr: 5e-5
-#   freeze: 6                 # train only the layers above the sixth, which is faster
+#   freeze: 8                 # train only the layers above the eighth, which is faster
 
 # out: runs/my_model

@@ -132,16 +132,21 @@ def _surroundings(sizes: np.ndarray) -> tuple[np.ndarray, list[sparse.csr_matrix
     ends = [np.eye(ENDS)[np.minimum(count, ENDS - 1)] for count in (before, after)]
     places = np.hstack([*ends, unit(np.exp(-50 * nearness**2))]) / 3**0.5
 
-    def mean_of(first: np.ndarray, count: np.ndarray, weight: float) -> sparse.csr_matrix:
-        starts = offsets(count)
-        columns = np.arange(starts[-1]) + np.repeat(first - starts[:-1], count)
-        shares = np.repeat(weight / np.maximum(count, 1), count).astype(np.float32)
-        return sparse.csr_matrix((shares, columns, starts), (len(rows), len(rows)))
-
-    return places.astype(np.float32), [
-        mean_of(rows, np.ones_like(rows), 1),
-        mean_of(rows - 1, np.minimum(before, 1), NEIGHBOUR_WEIGHT),
-        mean_of(rows + 1, np.minimum(after, 1), NEIGHBOUR_WEIGHT),
-        mean_of(rows - before, before, SIDE_WEIGHT),
-        mean_of(rows + 1, after, SIDE_WEIGHT),
+    spans = [
+        (rows, np.ones_like(rows), 1),
+        (rows - 1, np.minimum(before, 1), NEIGHBOUR_WEIGHT),
+        (rows + 1, np.minimum(after, 1), NEIGHBOUR_WEIGHT),
+        (rows - before, before, SIDE_WEIGHT),
+        (rows + 1, after, SIDE_WEIGHT),
     ]
+    return places.astype(np.float32), [
+        share * mean_rows(first, count, len(rows)) for first, count, share in spans
+    ]
+
+
+def mean_rows(firsts: np.ndarray, counts: np.ndarray, rows: int) -> sparse.csr_matrix:
+    """[spans, rows]: multiplying a matrix by it gives the mean of each span of the matrix's rows."""
+    starts = offsets(counts)
+    columns = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], counts)
+    shares = np.repeat(1 / np.maximum(counts, 1), counts).astype(np.float32)
+    return sparse.csr_matrix((shares, columns, starts), (len(counts), rows))

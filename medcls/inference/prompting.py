@@ -60,12 +60,16 @@ class PromptScorer:
 
     def read(self, documents: Sequence[Document]) -> tuple[Scores, "Reading"]:
         """One pass of the encoder gives both the head's scores and what a probe needs."""
-        from medcls.inference.probe import Reading, count_ngrams
+        from medcls.inference.probe import Reading, count_ngrams, mean_rows
 
         def run(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
             outputs = self.run_batch(batch)
-            means = [[states[start:stop].mean(0) for states in outputs[-2:]] for start, stop in batch.texts]
-            return outputs[0][:, : self.label_count], np.array(means)  # [slots × columns, 2, hidden]
+            starts, stops = np.transpose(batch.texts)
+            averaging = mean_rows(starts, stops - starts, len(batch.tokens))
+            means = np.stack(
+                [averaging @ states for states in outputs[-2:]], 1
+            )  # [slots × columns, 2, hidden]
+            return outputs[0][:, : self.label_count], means
 
         prompts = Prompts(self.prompter, documents)
         owners, states = _slot_segments(prompts), np.empty(0)

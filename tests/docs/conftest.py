@@ -39,7 +39,8 @@ def small_world(monkeypatch, tmp_path, checkpoint, downloads, plain_kernels):
     monkeypatch.setattr("medcls.models.backbones.locate._from_paddlenlp", tiny("ernie_health"))
     monkeypatch.setattr("medcls.models.backbones.hub.from_hub", tiny("bert"))
     monkeypatch.setattr("medcls.fitting.planning.make_recipe", briefly)
-    monkeypatch.setattr("medcls.runs.splits.DEFAULT_FOLDS", 2)
+    monkeypatch.setattr("medcls.runs.splits.FOLDS", 2)
+    monkeypatch.setattr("medcls.fitting.validation.BLEND_FOLDS", 2)
 
 
 @pytest.fixture
