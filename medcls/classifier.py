@@ -152,10 +152,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         given = given._replace(documents=with_weights_and_groups(given.documents, sample_weight, groups))
         plan = make_plan(recipe, given_splits(given, dev, unlabelled, recipe))
 
+        named = {label_name(label): label for label in self.label_words or ()}
+        values = given.values or (named if list(plan.target.labels) == sorted(named) else {})
+
         def adopt(model: Model) -> None:
             self.model_, manifest = model, model.manifest
-            if given.values and not any(isinstance(value, str) for value in given.values.values()):
-                manifest.classes = [given.values[label] for label in plan.target.labels]
+            if values and not any(isinstance(value, str) for value in values.values()):
+                manifest.classes = [values[label] for label in plan.target.labels]
             manifest.indicator = [label_name(column) for column in given.indicator or ()]
 
         with tempfile.TemporaryDirectory() as scratch:

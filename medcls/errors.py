@@ -13,3 +13,7 @@ class MedclsError(ValueError):
 
 class NoLabels(MedclsError):
     """A file that was to be learnt from has texts, but no label."""
+
+
+class NoLabelColumn(MedclsError):
+    """None of its columns is evidently the labels, though one may be."""

@@ -24,7 +24,7 @@ from medcls.data.options import NONE, ReadOptions, option
 from medcls.data.own_output import has_scored_sentences, own_output
 from medcls.data.sheet_rows import look_of
 from medcls.data.tables import SAMPLE_ROWS
-from medcls.errors import MedclsError
+from medcls.errors import MedclsError, NoLabelColumn
 
 log = logging.getLogger(__name__)
 
@@ -224,7 +224,7 @@ class _Table:
                 f". {predicted[-1]!r} holds medcls's own predictions, which count as labels only if "
                 f"you name them: once you have checked them, use data.label_column={predicted[-1]}"
             )
-        return self.refuse(problem, "label_column")
+        return NoLabelColumn(str(self.refuse(problem, "label_column")))
 
     def name_unread_prose(self, title: str | None) -> None:
         values = column_values(self.rows[:SAMPLE_ROWS], self.free)

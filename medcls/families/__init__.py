@@ -19,9 +19,13 @@ class Family:
     load: Callable[[Path, Manifest, str, str], Scorer]  # folder, manifest, device, precision
     has_backbone: bool = False
     has_probe: bool = False  # which scores its own training rows, and is trained on all of them
-    trains_in_steps: bool = False  # on Paddle: slow enough to keep checkpoints, and able to use a GPU
+    trains_in_steps: bool = False  # slow enough to keep checkpoints
     can_be_student: bool = False
     exports: bool = False
+
+    @property
+    def uses_paddle(self) -> bool:
+        return self.trains_in_steps or self.has_backbone
 
 
 def family(kind: str) -> Family:

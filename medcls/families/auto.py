@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from medcls.families import prompt
+from medcls.inference import Model
 from medcls.prompts.verbalizer import Verbalizer
 from medcls.training.plan import Plan
 
@@ -26,6 +27,14 @@ def defaults(plan: Plan) -> dict[str, Any]:
     chosen = prompt.defaults(plan, half_frozen=True)
     # The two always share the embeddings, even where `train.freeze=null` asks for every layer to train.
     return {"train.freeze": 0} | chosen | by_sentence
+
+
+def joined(tuned: Model, probe: Model, weights: tuple[float, float]) -> Model:
+    """One network for both, which runs their frozen layers once."""
+    network: Any = tuned.scorer
+    network.join(probe.scorer)
+    changes = {"kind": "auto", "network": network.describe(), "blend": weights}
+    return Model(tuned.manifest.model_copy(update=changes), network)
 
 
 FAMILY = replace(prompt.FAMILY, name="head=auto", defaults=defaults, has_probe=True)

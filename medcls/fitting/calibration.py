@@ -6,7 +6,7 @@ import numpy as np
 
 from medcls.data import Document
 from medcls.fitting.blending import blend_without_each, shares, weigh
-from medcls.fitting.members import Member
+from medcls.fitting.members import SPLITS, Member
 from medcls.fitting.validation import group_numbers
 from medcls.inference.model import blended
 from medcls.targets import Answers, Calibration, Scores, Target
@@ -47,7 +47,7 @@ def blend(plan: Plan, members: Mapping[str, Member], fairly: bool = True) -> tup
     documents, scores, usable = _validation(plan, own)
     truth = target.truth(documents)
     weights = weigh(target, [values[usable] for values in scores], truth[usable])
-    train, dev, reported = (blended([member[split] for member in own], weights) for split in range(3))
+    train, dev, reported = (blended([getattr(member, split) for member in own], weights) for split in SPLITS)
     if fairly and plan.splits.reported_calibrates:
         values = blend_without_each(target, scores, truth, usable, group_numbers(documents))
         reported = Scores(values, reported.notes)
@@ -71,7 +71,7 @@ def member_scores(plan: Plan, members: Mapping[str, Member]) -> dict[str, dict[s
         calibration, answers = calibrate(plan, member, Calibration())
         truth, rows = target.truth(plan.splits.reported), slice(None)
         if not plan.splits.reported:
-            truth, rows = target.truth(documents), ~np.isnan(sum(scores)[:, 0])
+            truth, rows = target.truth(documents), ~np.isnan(scores).any((0, 2))
             answers = target.answer(Scores.of(values[rows]), calibration)
         known = target.known(truth[rows])
         measured = target.measure(truth[rows][known], answers.take(known)) if known.any() else {}
@@ -90,7 +90,7 @@ def _validation(
         documents, scores = list(splits.reported), [member.reported.values for member in members]
     else:
         documents, scores = list(splits.train), [member.train.values for member in members]
-    usable = target.known(truth := target.truth(documents)) & ~np.isnan(sum(own[:, 0] for own in scores))
+    usable = target.known(truth := target.truth(documents)) & ~np.isnan(scores).any((0, 2))
     if not (splits.dev or splits.calibration or splits.reported_as == "held-out"):
         usable &= ~_only_examples(target, target.truth(splits.train), truth)
     return documents, scores, usable

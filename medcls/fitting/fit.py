@@ -13,6 +13,7 @@ from medcls.data import Document
 from medcls.data.seen import Seen
 from medcls.errors import MedclsError
 from medcls.families import family_of
+from medcls.families.auto import joined
 from medcls.families.saved import load_model, read_seen_texts
 from medcls.fitting import teaching
 from medcls.fitting.calibration import blend, calibrate, member_scores
@@ -21,6 +22,7 @@ from medcls.fitting.members import PROBE, PROMPT, Member
 from medcls.fitting.score_cache import ScoreCache
 from medcls.fitting.validation import label_count
 from medcls.inference import Model
+from medcls.inference.prompting import PromptScorer
 from medcls.inference.scripts import known_scripts
 from medcls.models.frozen_outputs import FrozenOutputs
 from medcls.targets import Answers, Calibration, Scores
@@ -68,6 +70,7 @@ def _fit_probe(plan: Plan) -> tuple[Model, dict[str, Member]]:
     started, folds = time.monotonic(), plan.splits.scored_folds(plan.recipe.seed)
     model, out_of_fold = fit_and_score(plan, _examples(plan), [rows for _, _, rows in folds])
     model.manifest.train_seconds = time.monotonic() - started
+    model.manifest.scripts = _scripts(plan)
     return model, {PROBE: _member(model, plan, out_of_fold)}
 
 
@@ -89,6 +92,7 @@ def _fit_prompt(plan: Plan, cache: ScoreCache) -> tuple[Model, History, Member]:
     forecast = Forecast([*waiting, plan])
     out_of_fold = cross_validate(replace(brief, on_pace=forecast), cache, raw=True)
     model, history = _teach_and_train(replace(plan, on_pace=forecast), cache)
+    model.manifest.scripts = _scripts(plan)
     return model, history, _member(model, plan, out_of_fold)._replace(fold_seconds=cache.seconds)
 
 
@@ -97,21 +101,13 @@ def _choose(
 ) -> Fitted:
     """The member or the blend that unseen rows support."""
     started, (weights, together) = time.monotonic(), blend(plan, members)
-    model, *others = (models[name] for name, weight in weights.items() if weight)
-    calibration, answers = calibrate(plan, together, Calibration())
-    model = replace(model, manifest=model.manifest.model_copy())
-    if others:
-        model.scorer.join(others[0].scorer)  # type: ignore[attr-defined]
-        network = model.scorer.describe()  # type: ignore[attr-defined]
-        model.manifest = model.manifest.model_copy(
-            update={"kind": "auto", "network": network, "blend": tuple(weights.values())}
-        )
-    elif calibration != Calibration():
-        calibration = calibration._replace(temperature=calibration.temperature / max(weights.values()))
-    model.calibration, model.manifest.train_seconds = (
-        calibration,
-        round(together.seconds + time.monotonic() - started, 1),
-    )
+    fitted, answers = calibrate(plan, together, Calibration())
+    if len(kept := [name for name, weight in weights.items() if weight]) > 1:
+        model, scale = joined(models[PROMPT], models[PROBE], (weights[PROMPT], weights[PROBE])), 1.0
+    else:
+        model, scale = replace(models[kept[0]]), weights[kept[0]]
+    model.calibration = fitted._replace(temperature=fitted.temperature / scale)
+    model.manifest.train_seconds = round(together.seconds + time.monotonic() - started, 1)
     _describe(model, plan)
     return Fitted(model, history, answers, members)
 
@@ -230,12 +226,19 @@ def _train(plan: Plan, examples: TrainingSet, cache: ScoreCache) -> tuple[Model,
 def _describe(model: Model, plan: Plan) -> None:
     """Record how the model was made, and what it has seen and can read."""
     splits, manifest = plan.splits, model.manifest
-    train = [] if splits.only_names else splits.train
-    manifest.recipe, manifest.columns = plan.recipe.portable(), dict(plan.splits.columns)
-    texts = [text for document in train or (*splits.train, *splits.unlabelled) for text in document.segments]
-    manifest.scripts = known_scripts(texts, plan.backbone.tokenizer.get_vocab() if plan.backbone else ())
-    model.seen = Seen.of_texts(train)
-    if plan.frozen_outputs:
-        model.scorer.kept = None  # type: ignore[attr-defined]
+    manifest.recipe, manifest.columns, manifest.scripts = (
+        plan.recipe.portable(),
+        dict(splits.columns),
+        _scripts(plan),
+    )
+    model.seen = Seen.of_texts([] if splits.only_names else splits.train)
     for teacher in plan.recipe.teacher:
         model.seen |= read_seen_texts(teacher) or Seen()
+    if isinstance(model.scorer, PromptScorer):
+        model.scorer.kept = None  # or it would keep what it reads for as long as it is used
+
+
+def _scripts(plan: Plan) -> list[str]:
+    documents = (*plan.splits.train, *(plan.splits.unlabelled if plan.splits.only_names else ()))
+    texts = [text for document in documents for text in document.segments]
+    return known_scripts(texts, plan.backbone.tokenizer.get_vocab() if plan.backbone else ())

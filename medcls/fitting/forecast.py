@@ -30,7 +30,7 @@ def _examples(plan: Plan) -> float:
     """The documents that it goes through, with its teachers."""
     settings, teaching, splits = plan.recipe.train, plan.recipe.teaching, plan.splits
     labelled = len(splits.train) + sum(map(len, plan.recipe.label_phrases.values()))
-    own = (settings.max_steps or 0) * (settings.batch_size or 1) or (settings.epochs or 1) * labelled
+    own: float = (settings.max_steps or 0) * (settings.batch_size or 1) or (settings.epochs or 1) * labelled
     own += SCORING * len(splits.dev) * (settings.epochs or 1)
     if not teaching.members:
         return own

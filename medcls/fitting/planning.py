@@ -67,11 +67,17 @@ def blanks_to_learn_from(
     """The rows of a half-labelled table that are to be its unlabelled text."""
     known = {(), *(document.segments for document in labelled)}
     blanks = [row for row in rows if not row.is_labelled and row.segments not in known]
-    if blanks and (
-        (recipe.teaching.declined and not recipe.teacher) or not family_of(recipe.head).can_be_student
-    ):
+    family, teaching = family_of(recipe.head), recipe.teaching
+    asked = recipe.teacher or teaching.members or (recipe.data.unlabelled and not teaching.declined)
+    by_default = not (teaching.declined or family.has_probe)  # a blend gains too little for the time
+    if blanks and not (family.can_be_student and (asked or by_default)):
+        hint = " To learn from them too, add teaching.members=1." * (
+            family.can_be_student and not teaching.declined
+        )
         logger.info(
-            "The %s rows with no label are not used, as there is no self-training.", f"{len(blanks):,}"
+            "The %s rows with no label are not used, as there is no self-training.%s",
+            f"{len(blanks):,}",
+            hint,
         )
         return []
     if len(blanks) > MOST_BLANKS:

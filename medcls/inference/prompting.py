@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -28,11 +29,15 @@ class PromptScorer:
     prompter: Prompter
     label_count: int  # of the head; 0 if there is none
     probe: "Probe | None" = None
+    kept: Any = None  # the `FrozenOutputs` of a network that is being fitted
     batch_tokens: int
     threads = 1  # how many batches may be run at once
 
     def run_batch(self, batch: Batch) -> Sequence[np.ndarray]:
         """The head's scores [slots, labels]; then for a probe, the states [tokens, hidden] at two depths."""
+        raise NotImplementedError
+
+    def save(self, folder: Path) -> None:
         raise NotImplementedError
 
     def session(self) -> AbstractContextManager[object]:

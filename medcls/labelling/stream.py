@@ -45,7 +45,7 @@ class ModelLoader:
     def wants_gpu(self) -> bool:
         """A worker that is given a card gets a single core, which would starve a model that runs on a CPU."""
         manifest = self.manifest()
-        on_paddle = family(manifest.kind).trains_in_steps and manifest.export in (None, "paddle")
+        on_paddle = family(manifest.kind).uses_paddle and manifest.export in (None, "paddle")
         return self.device != "cpu" and on_paddle
 
     def fingerprint(self) -> str:

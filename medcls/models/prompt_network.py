@@ -13,7 +13,6 @@ from medcls.inference import Manifest
 from medcls.inference.prompting import TOKENIZER_FILE, PromptScorer
 from medcls.models.backbones import EncoderConfig
 from medcls.models.encoder import Encoder, Inputs, embed, encoder_layers, transform
-from medcls.models.frozen_outputs import FrozenOutputs
 from medcls.models.heads import Head, read_out
 from medcls.models.weights import FILE_NAME, load_weights, save_weights
 from medcls.prompts.encoding import Prompter
@@ -40,7 +39,6 @@ class PromptNetwork(PromptScorer, paddle.nn.Layer):
         self.untrained: paddle.nn.Layer | None = None  # in a blend: the upper layers that the probe reads
         self.batch_tokens = GPU_BATCH_TOKENS if ops.on_gpu else CPU_BATCH_TOKENS
         self.stored: np.ndarray | None = None  # the file it was loaded from, if memory holds only bf16 copies
-        self.kept: FrozenOutputs | None = None  # while it is being fitted
 
     def outputs(
         self, inputs: Inputs, ops: Ops, classify: Callable[[Any, Inputs], Any], lower: Any = None

@@ -37,9 +37,9 @@ class HeadingMap:
         heading = normalise(heading)
         if heading in self.roles:
             return Match(heading, heading, self.roles[heading], 1.0)
-        nearest, similarity, _ = extractOne(
-            heading, list(self.roles), scorer=Levenshtein.normalized_similarity
-        )
+        found = extractOne(heading, list(self.roles), scorer=Levenshtein.normalized_similarity)
+        assert found  # there is always a nearest, as no least score is set
+        nearest, similarity, _ = found
         return Match(heading, nearest, self.roles[nearest], round(similarity, 4))
 
 

@@ -16,7 +16,7 @@ from medcls.files import checksum, remove
 from medcls.fitting import ScoreCache, make_plan
 from medcls.fitting.calibration import blend, calibrate
 from medcls.fitting.fit import cross_validate, fit, judge
-from medcls.fitting.members import load_members, save_members
+from medcls.fitting.members import Member, load_members, save_members
 from medcls.inference import Model
 from medcls.recipe import REST, dump_recipe, load_recipe
 from medcls.runs.folder import claim, write_json, write_text
@@ -56,6 +56,7 @@ def run(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> dict[
         else:
             remove(folder / "metrics.json")  # left behind if the model was deleted
             write_text(folder / "recipe.yaml", dump_recipe(plan.recipe))
+            members: Mapping[str, Member]
             if trained:
                 model = load_model(folder, settings.device, settings.precision)
                 if members := load_members(folder / MEMBERS_FILE) if has_probe else {}:

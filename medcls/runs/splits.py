@@ -12,7 +12,7 @@ from medcls.data.groups import with_groups
 from medcls.data.labels import label_key
 from medcls.data.reading import read_training
 from medcls.data.seen import Seen
-from medcls.errors import MedclsError, NoLabels
+from medcls.errors import MedclsError, NoLabelColumn, NoLabels
 from medcls.families import family_of
 from medcls.fitting.names import given_names, named_splits
 from medcls.fitting.planning import blanks_to_learn_from
@@ -32,8 +32,8 @@ def load_splits(recipe: Recipe) -> Splits:
         return _without_labels(recipe, files)
     try:
         rows, columns = read_training(files.train, read_options(settings))
-    except MedclsError as error:  # a fault of the file itself comes up again when its texts are read
-        if not (recipe.labels or (isinstance(error, NoLabels) and given_names(recipe))):
+    except (NoLabels, NoLabelColumn) as error:
+        if not (given_names(recipe) if isinstance(error, NoLabels) else recipe.labels):
             raise
         return _without_labels(recipe, files)
     options = replace(read_options(settings), familiar=columns)

@@ -99,7 +99,7 @@ def _test_files(data: DataSettings) -> tuple[Path, Path | None]:
         return data.test, data.titles
     splits = locate(data.name, data.dir)
     if not splits.test:
-        raise MedclsError(f"{splits.train.parent} has no test file. Name one with data.test.")
+        raise MedclsError(f"{data.dir or data.name} has no test file. Name one with data.test.")
     return splits.test, data.titles or splits.titles
 
 

@@ -17,7 +17,7 @@ from medcls.inference.probe import CONTEXTS, LAST_LAYER, NGRAMS, Features, Probe
 from medcls.prompts.packing import offsets
 from medcls.targets import Target
 from medcls.targets.one_label import log_softmax
-from medcls.training.ridge import Ridge
+from medcls.training.ridge import INTERCEPT, Ridge
 
 Read = Callable[[Sequence[Document]], Reading]
 
@@ -71,7 +71,7 @@ def fit_probe(
     del ridge, kernels
     strength = np.repeat(strengths, np.diff(first.bounds)).astype(np.float32)[:, None, None]
     start = np.tensordot(trust, guides, 1).astype(np.float32)
-    bias = level - np.tensordot(trust, usual, 1)[0]
+    bias = level - np.tensordot(trust, usual, 1)[0] + INTERCEPT * dual.sum(0)
 
     out_of_fold = np.full(has.shape, np.nan, np.float32)
     if len(blocks) == 1:
@@ -142,7 +142,7 @@ def _unfitted(readings: Iterable[Reading], names: Reading, target: Target, compa
         holders += reading.counts.getnnz(0)
         total, count = total + reading.states.sum(0, float), count + len(reading.states)
     centre, contexts, labels = (
-        np.float32(total / count),
+        np.array(total / count, np.float32),
         CONTEXTS if target.abstracts else 1,
         len(target.labels),
     )

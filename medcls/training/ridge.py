@@ -8,6 +8,9 @@ from scipy import linalg, optimize, sparse
 
 STRENGTH = 1.5  # of all the views together, to begin with; the inverse of the ridge's penalty
 STEADINESS = 0.5  # holds the logarithm of each view's strength near where it began
+# The strength of a constant. Features and labels are centred on all the rows, so without it a left-out row
+# could be read off the others, as minus their sum.
+INTERCEPT = 10
 GUESS_PENALTY, STEPS = 0.1, 6
 
 
@@ -54,7 +57,7 @@ class Ridge(NamedTuple):
 
     def _solve(self, strengths: np.ndarray) -> tuple[Solution, np.ndarray, sparse.csr_matrix]:
         """Also the inverse of the kernel, and the inverses of that one's blocks within each group."""
-        kernel = np.tensordot(strengths, self.kernels, 1) + np.diag(1 / self.weights)
+        kernel = np.tensordot(strengths, self.kernels, 1) + INTERCEPT + np.diag(1 / self.weights)
         inverse = linalg.lapack.dpotri(linalg.cholesky(kernel, lower=True), lower=True)[0]
         inverse += np.tril(inverse, -1).T
         whitened = inverse @ self.guesses

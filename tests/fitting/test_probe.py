@@ -158,9 +158,21 @@ def test_the_classifier_takes_names_alone(probe, queries, caplog):
         ({"labels": ["one", "two"], "head": "mlm"}, "needs labelled texts"),
         ({"labels": ["one", "two"], "data.holdout": 0.2}, "nothing can be set aside"),
         ({"labels": ["one", "two"], "data.train": SAMPLES / "queries_train.csv"}, "has labels"),
+        (
+            {"labels": ["a", "b"], "data.train": SAMPLES / "queries_train.csv", "data.label_column": "no"},
+            "'no'",
+        ),
         ({"data.train": SAMPLES / "queries_new.txt", "label_words": CUES}, "header row"),
     ],
 )
 def test_refusals(checkpoint, tmp_path, settings, message):
     with pytest.raises(MedclsError, match=message):
         run(checkpoint, tmp_path / "run", **settings)
+
+
+def test_an_unreadable_text_is_not_scored(checkpoint, table, tmp_path):
+    test = write(
+        tmp_path / "test.csv", [("主诉", "科室"), ("老人吃药吃药", "治疗方案"), ("болит голова", "治疗方案")]
+    )
+    metrics = run(checkpoint, tmp_path / "run", **{"data.train": table, "data.test": test})
+    assert (metrics["count"], metrics["unreadable"]) == (1, 1)

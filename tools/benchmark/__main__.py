@@ -64,7 +64,7 @@ def whole_job(workload: str, data: Path | None) -> tuple[Job, list[int]]:
     """Three epochs over all of a data set, and the true labels of its test texts."""
     work = WORKLOADS[workload]
     files = locate(work.data, data / work.data if data and (data / work.data).is_dir() else None)
-    assert files.test
+    assert files.train and files.test
     train, test = read_labelled(files.train), read_labelled(files.test)
     random.Random(0).shuffle(train)
     names: list[str | None] = [*label_names(train)]

@@ -52,7 +52,7 @@ def score_tests(folder: Path, pattern: str = "*") -> None:
             split: [own.values for own in model.member_scores(documents(folder, draw, split))]
             for split in splits
         }
-        np.savez(path, **found)  # type: ignore[arg-type]
+        np.savez(path, **found)
 
 
 def collect(folder: Path, split: str) -> dict[str, dict[str, Result]]:
