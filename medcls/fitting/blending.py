@@ -6,7 +6,7 @@ import numpy as np
 
 from medcls.targets import Calibration, Scores, Target
 
-PRIOR = np.array([0.5, 0.6])  # the weights of the prompt's calibrated scores and of the probe's
+PRIOR = np.array([0.55, 0.55])  # the weights of the prompt's calibrated scores and of the probe's
 FIRMNESS = 20  # how far a few rows can move them: by about 1 / √FIRMNESS
 LEAST_SHARE = 0.1  # a member with less of the weight is not worth its time in prediction
 UNSCORED = Calibration(1.5)  # usual for a prompt

@@ -32,7 +32,7 @@ def write_study(tmp_path, checkpoint, table):
     def write(**keys):
         settings = {"backbone": checkpoint(), "data.train": str(table), "train.max_steps": 3}
         settings |= {"out": str(tmp_path / "out"), "precision": "fp32"}
-        settings |= {"small_data": False, "data.holdout": 0.2}
+        settings |= {"head": "prompt", "small_data": False, "data.holdout": 0.2}
         path = tmp_path / "mine.yaml"
         path.write_text(yaml.safe_dump({"settings": settings, **keys}, sort_keys=False))
         return path

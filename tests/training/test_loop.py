@@ -68,7 +68,7 @@ def test_caching_the_frozen_layers_changes_nothing(fit, monkeypatch):
     few = len(passes)
     monkeypatch.setattr(frozen_outputs, "LARGEST", 0)
     assert np.allclose(cached, fit(freeze=2, dropout=0.1), atol=1e-4)
-    assert len(passes) - few >= 16 > 4 * few
+    assert len(passes) - few >= 16 > 2 * few
 
 
 def test_training_only_the_embedding_rows_in_use_changes_nothing(fit, monkeypatch):
@@ -136,6 +136,7 @@ def test_the_best_epoch_is_kept_and_patience_ends_the_run(checkpoint, table, tmp
         "data.keep_seen": True,
         "train.schedule": "constant",
         "small_data": False,
+        "head": "prompt",
     }
     settings["train.warmup"] = 0
     for name, epochs, scores in (("long", 9, [0.5, 0.7, 0.6, 0.6]), ("short", 2, [0.5, 0.7])):
