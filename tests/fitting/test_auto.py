@@ -143,3 +143,14 @@ def test_no_row_is_blended_by_weights_that_it_chose():
         for labels in (truth, np.where(groups == 0, 1 - truth, truth))
     )
     assert (first == second)[groups == 0].all() and (first != second).any()
+
+
+@pytest.mark.parametrize(
+    ("asked", "heads"), [({}, ["mts"]), ({"teaching.members": 1}, ["mts", "probe", "mts"])], ids=str
+)
+def test_blank_rows_are_learnt_from_only_when_asked(checkpoint, queries, monkeypatch, asked, heads):
+    trained, train = [], fitting._train
+    monkeypatch.setattr(fitting, "_train", lambda *x: trained.append(x[0].recipe.head) or train(*x))
+    fitted = Classifier(checkpoint(), settings=QUICK | {"data.calibration": 0} | asked)
+    fitted.fit(queries[0], queries[1][:60] + [None] * 60)
+    assert trained == heads and fitted.score(*queries) > 0.95

@@ -18,11 +18,11 @@ def trained(monkeypatch):
     class Seeds(list):
         stop_at = None
 
-    def fit(plan, *arguments):
+    def fit(plan, *arguments, **options):
         if plan.recipe.seed == seeds.stop_at:
             raise KeyboardInterrupt
         seeds.append(plan.recipe.seed)
-        return real(plan, *arguments)
+        return real(plan, *arguments, **options)
 
     seeds, real = Seeds(), running.fit
     monkeypatch.setattr(running, "fit", fit)

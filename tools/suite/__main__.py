@@ -35,7 +35,9 @@ def main() -> None:
     else:
         for pattern in given.draws if given.step == "test" else ():
             score_tests(given.folder, pattern)
-        print(tables(collect(given.folder, given.step)))
+        results = collect(given.folder, given.step)
+        shown = [draw for draw in results["auto"] if any(map(Path(draw).match, given.draws))]
+        print(tables(results, shown))
 
 
 if __name__ == "__main__":

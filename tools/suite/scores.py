@@ -117,12 +117,12 @@ def _at_its_best(
     return {draw: measure(draw, split, best) for draw in (draws if split == "test" else usable)}
 
 
-def tables(results: dict[str, dict[str, Result]]) -> str:
-    """In Markdown. A mean is given only for a method that has every draw that `auto` has."""
+def tables(results: dict[str, dict[str, Result]], shown: list[str]) -> str:
+    """In Markdown. A mean is given only for a method that has all its draws among those `shown`."""
     methods = [method for method in (*PEERS, PROBE, "auto") if results.get(method)]
 
     def row(name: str, score: str, prefix: str = "", size: object = "", total: bool = False) -> str:
-        draws = [draw for draw in results["auto"] if draw.startswith(prefix) and f"-{size}" in draw]
+        draws = [draw for draw in shown if draw.startswith(prefix) and f"-{size}" in draw]
         cells = []
         for method in methods:
             values = [getattr(results[method][draw], score) for draw in draws if draw in results[method]]
