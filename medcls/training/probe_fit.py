@@ -26,7 +26,7 @@ MOST_NGRAMS, MOST_WEIGHTS = 200_000, 10_000_000  # many labels leave room for fe
 SCALE = 8  # turns the fit into scores whose temperature is near 1
 TOLERANCE, MOST_PASSES = 0.003, 100
 # Without labels:
-TEXTS_A_LABEL, ROUNDS, SHARPNESS, NAMES_SHARE, SPREAD = 5, 3, 3, 0.5, 1.5
+TEXTS_A_LABEL, ROUNDS, SHARPNESS, NAMES_SHARE, SPREAD = 5, 3, 3, 0.5, 1.1
 
 
 def fit_probe(
