@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from medcls.data import Document
-from medcls.data.folds import split_folds
 from medcls.families import Family, prompt
 from medcls.inference import Manifest, Model
 from medcls.inference.probe import Reading
@@ -60,13 +59,7 @@ def fit_and_score(plan: Plan, examples: TrainingSet, folds: Sequence[np.ndarray]
 
 
 def fit(plan: Plan, examples: TrainingSet, folder: Path | None) -> tuple[Model, History]:
-    """Calibrated on its own out-of-fold scores, as a teacher must be."""
-    _, _, rows = next(split_folds(plan.splits.train, plan.splits.parts, plan.recipe.seed))
-    model, (values, _) = fit_and_score(plan, examples, [rows])
-    truth = plan.target.truth(plan.splits.train)
-    scored = plan.target.known(truth) & ~np.isnan(values[:, 0])
-    model.calibration = plan.target.calibrate(values[scored], truth[scored])
-    return model, History()
+    return fit_and_score(plan, examples, [])[0], History()
 
 
 FAMILY = Family("The probe", defaults, fit, prompt.load, has_backbone=True, has_probe=True, exports=True)

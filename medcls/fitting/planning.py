@@ -69,7 +69,9 @@ def blanks_to_learn_from(
     blanks = [row for row in rows if not row.is_labelled and row.segments not in known]
     family, teaching = family_of(recipe.head), recipe.teaching
     asked = recipe.teacher or teaching.members or (recipe.data.unlabelled and not teaching.declined)
-    by_default = not (teaching.declined or family.has_probe)  # a blend gains too little for the time
+    by_default = not (
+        teaching.declined or family.has_probe
+    )  # a blend gains nothing for the time, on the whole
     if blanks and not (family.can_be_student and (asked or by_default)):
         hint = " To learn from them too, add teaching.members=1." * (
             family.can_be_student and not teaching.declined
@@ -121,8 +123,7 @@ def _teaching_defaults(plan: Plan) -> dict[str, Any]:
     """Unlabelled text is learnt from by self-training."""
     if plan.recipe.teacher or plan.recipe.teaching.declined or not plan.splits.unlabelled:
         return {}
-    has_probe = family_of(plan.recipe.head).has_probe and not plan.recipe.teaching.tfidf
-    return {"teaching.members": 1} | ({"teaching.probe": 0.5} if has_probe else {"teaching.tfidf": 0.3})
+    return {"teaching.members": 1, "teaching.tfidf": 0.3}
 
 
 def _check_against_data(plan: Plan) -> None:
@@ -173,12 +174,12 @@ def _check_teaching(plan: Plan) -> None:
     recipe, teaching = plan.recipe, plan.recipe.teaching
     taught = recipe.teacher or teaching.members
     unlabelled = plan.splits.unlabelled and not plan.splits.only_names
-    wants_teaching = unlabelled or teaching.splices or teaching.tfidf or teaching.probe
+    wants_teaching = unlabelled or teaching.splices or teaching.tfidf
     if (taught or wants_teaching) and not family_of(recipe.head).can_be_student:
         raise MedclsError(f"head={recipe.head} cannot learn from a teacher or from unlabelled text.")
     if wants_teaching and not taught:
         raise MedclsError(
-            "Unlabelled text, teaching.splices, teaching.tfidf and teaching.probe need a teacher: "
+            "Unlabelled text, teaching.splices and teaching.tfidf need a teacher: "
             "set teacher or teaching.members."
         )
     if not teaching.members and teaching.epochs != TeachingSettings().epochs:

@@ -21,7 +21,7 @@ from medcls.training.plan import Plan, TrainingSet
 
 logger = logging.getLogger(__name__)
 
-QUICK_TEACHERS = ("tfidf", "probe")  # heads that each have a share of their own, under their name
+NGRAMS = "tfidf"  # the one teacher with a weight of its own
 OTHERS_TO_A_LABELLED = 4  # labelled texts are repeated, so that the others do not drown them
 SHARE_PASSES = 20
 
@@ -39,9 +39,7 @@ def teachers(plan: Plan) -> dict[str, Path | Plan]:
     members = [plan.with_settings(seed=int(seed.generate_state(1)[0]), prior_correction=0) for seed in seeds]
     sources: list[Path | Plan] = [*recipe.teacher, *members]
     named = {f"teacher-{number}": source for number, source in enumerate(sources, 1)}
-    return named | {
-        head: plan.with_settings(head=head) for head in QUICK_TEACHERS if getattr(recipe.teaching, head)
-    }
+    return named | ({NGRAMS: plan.with_settings(head=NGRAMS)} if recipe.teaching.tfidf else {})
 
 
 def ask(teacher: Model, documents: Sequence[Document], target: Target) -> Scores:
@@ -60,10 +58,9 @@ def student_set(
 ) -> TrainingSet:
     """`opinions` holds each teacher's scores for `texts`, which begin with the labelled ones."""
     settings, target, labelled = plan.recipe.teaching, plan.target, texts[:labelled_count]
-    scores = np.mean([opinion for name, opinion in opinions.items() if name not in QUICK_TEACHERS], axis=0)
-    scores += sum(
-        getattr(settings, head) * (opinions[head] - scores) for head in QUICK_TEACHERS if head in opinions
-    )
+    scores = np.mean([opinion for name, opinion in opinions.items() if name != NGRAMS], axis=0)
+    if settings.tfidf:
+        scores += settings.tfidf * (opinions[NGRAMS] - scores)
     end, real = (sum(len(d.segments) for d in part) for part in (labelled, plan.splits.unlabelled))
     if shares := {target.labels.index(label): share for label, share in plan.recipe.label_shares.items()}:
         scores[end:] += shift_to_shares(scores[end : end + real], shares)

@@ -97,7 +97,6 @@ class TrainSettings(Section):
 class TeachingSettings(Section):
     members: NonNegativeInt = 0
     tfidf: Share = 0.0
-    probe: Share = 0.0
     splices: Annotated[float, Field(ge=0, le=100)] = 0.0
     temperature: PositiveFloat = 1.5
     epochs: PositiveInt = 2
@@ -149,8 +148,6 @@ class Recipe(Section):
     def _holds_together(self) -> "Recipe":
         if sum(self.label_shares.values()) > 1.001:
             raise ValueError("label_shares add up to more than 1.")
-        if self.teaching.tfidf + self.teaching.probe >= 1:
-            raise ValueError("teaching.tfidf and teaching.probe add up to 1 or more.")
         if self.data.folds and self.data.holdout:
             raise ValueError("data.folds and data.holdout are two ways to score; choose one.")
         if self.template is not None:

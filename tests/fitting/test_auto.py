@@ -146,7 +146,7 @@ def test_no_row_is_blended_by_weights_that_it_chose():
 
 
 @pytest.mark.parametrize(
-    ("asked", "heads"), [({}, ["mts"]), ({"teaching.members": 1}, ["mts", "probe", "mts"])], ids=str
+    ("asked", "heads"), [({}, ["mts"]), ({"teaching.members": 1}, ["mts", "tfidf", "mts"])], ids=str
 )
 def test_blank_rows_are_learnt_from_only_when_asked(checkpoint, queries, monkeypatch, asked, heads):
     trained, train = [], fitting._train
