@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from medcls.data import Document
+from medcls.data.document import UNREADABLE
 from medcls.fitting.blending import blend_without_each, shares, weigh
 from medcls.fitting.members import SPLITS, Member
 from medcls.fitting.validation import group_numbers
@@ -73,7 +74,7 @@ def member_scores(plan: Plan, members: Mapping[str, Member]) -> dict[str, dict[s
         if not plan.splits.reported:
             truth, rows = target.truth(documents), ~np.isnan(scores).any((0, 2))
             answers = target.answer(Scores.of(values[rows]), calibration)
-        known = target.known(truth[rows])
+        known = target.known(truth[rows]) & (answers.notes != UNREADABLE)
         measured = target.measure(truth[rows][known], answers.take(known)) if known.any() else {}
         found[name] = measured | {"share": round(float(share), 3), "seconds": round(member.seconds, 1)}
     return found
