@@ -64,6 +64,7 @@ def check_other_program(words):
     for index, word in enumerate(words):
         if re.fullmatch(r"(tools|tests)[/.][\w/.]+", word):
             path = ROOT / (word if "/" in word else word.replace(".", "/"))
+            path = path if path.exists() else path.with_suffix(".py")  # a module
             assert path.exists(), f"no {word}"
             if word.startswith("tools"):
                 _check_flags(path, words[index + 1 :])

@@ -214,5 +214,5 @@ def test_blank_labels_are_unlabelled_text(checkpoint, queries, tmp_path, tfidf):
     half = write(tmp_path / "half.csv", ["text", "label"], rows)
     assert tfidf(half)["count"] == 30
     quick = {"backbone": checkpoint(), "train.max_steps": 1, "data.folds": 2, "out": tmp_path / "taught"}
-    assert medcls.run("own_data", quick | {"data.train": half})["count"] == 30
+    assert medcls.run("own_data", quick | {"data.train": half, "head": "prompt"})["count"] == 30
     assert medcls.load(tmp_path / "taught").model_.manifest.recipe["teaching"]["members"] == 1
