@@ -23,7 +23,9 @@ Read = Callable[[Sequence[Document]], Reading]
 
 BLOCK = 2000  # segments in memory at once. A set within it is solved exactly; a larger one is tuned on one
 MOST_NGRAMS, MOST_WEIGHTS = 200_000, 10_000_000  # many labels leave room for fewer n-grams
-ROLES_EVENNESS = 0.5  # at 1, as for texts, all labels weigh alike, and a rare role takes too many sentences
+# Up to this many texts, all labels weigh alike. With more, or with sentences, that would give the rare labels
+# too many rows, so they are evened out only halfway.
+MOST_TO_EVEN_OUT = 500
 SCALE = 8  # turns the fit into scores whose temperature is near 1
 TOLERANCE, MOST_PASSES = 0.003, 100
 # Without labels:
@@ -47,7 +49,8 @@ def fit_probe(
     has, owners = target.indicator(truth), segment_owners(documents)
     weights = known * np.array([document.weight for document in documents])[owners]
     if target.exclusive:  # or a ridge would seldom choose the rare labels
-        emphasis = has @ has.sum(0).clip(1) ** -(ROLES_EVENNESS if target.abstracts else 1.0)
+        evenness = 0.5 if target.abstracts or len(has) > MOST_TO_EVEN_OUT else 1.0
+        emphasis = has @ has.sum(0).clip(1) ** -evenness
         weights *= emphasis / emphasis[known].mean()
     level = np.average(has, 0, weights)
 
