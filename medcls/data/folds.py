@@ -61,6 +61,10 @@ def split_folds(
         yield rest, [documents[index] for index in fold], np.flatnonzero(np.isin(owner, fold))
 
 
+def segment_count(documents: Sequence[Document]) -> int:
+    return sum(len(document.segments) for document in documents)
+
+
 def segment_owners(documents: Sequence[Document]) -> np.ndarray:
     """[segments]: the index of each one's document."""
     return np.repeat(np.arange(len(documents)), [len(document.segments) for document in documents])

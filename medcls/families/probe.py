@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from medcls.data import Document
+from medcls.data.folds import segment_count
 from medcls.families import Family, prompt
 from medcls.inference import Manifest, Model
 from medcls.inference.probe import Reading
@@ -53,7 +54,7 @@ def fit_and_score(plan: Plan, examples: TrainingSet, folds: Sequence[np.ndarray]
         else:
             names = [Document("", (recipe.name_text(label),)) for label in target.labels]
             network.probe, values = fit_probe(read, texts, names, target, folds, spec.compares, recipe.seed)
-    count = sum(len(document.segments) for document in splits.train)  # the rest are label phrases
+    count = segment_count(splits.train)  # the rest are label phrases
     model = Model(Manifest.of("probe", target, network=network.describe(), prompt=spec), network)
     return model, Scores.of(values[:count], cut=None if splits.only_names else cut[:count])
 

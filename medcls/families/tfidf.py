@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from medcls.data import Document, take_fraction
-from medcls.data.folds import segment_owners, split_folds
+from medcls.data.folds import segment_count, segment_owners, split_folds
 from medcls.errors import MedclsError
 from medcls.families import Family
 from medcls.inference import Manifest, Model, Scorer
@@ -65,7 +65,7 @@ def fit_tfidf(documents: Sequence[Document], target: Target, seed: int) -> Model
 
 def out_of_fold_scores(documents: Sequence[Document], target: Target, seed: int) -> np.ndarray:
     """[segments, labels], before any temperature, each from a model that saw no copy of the document."""
-    scores = np.zeros((sum(len(document.segments) for document in documents), len(target.labels)), np.float32)
+    scores = np.zeros((segment_count(documents), len(target.labels)), np.float32)
     for rows, fold_scores in _score_folds(documents, target, seed):
         scores[rows] = fold_scores
     return scores

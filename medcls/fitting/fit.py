@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from medcls.data import Document
+from medcls.data.folds import segment_count
 from medcls.data.seen import Seen
 from medcls.errors import MedclsError
 from medcls.families import family_of
@@ -20,7 +21,6 @@ from medcls.fitting.calibration import blend, calibrate, member_scores
 from medcls.fitting.forecast import Forecast
 from medcls.fitting.members import PROBE, PROMPT, Member
 from medcls.fitting.score_cache import ScoreCache
-from medcls.fitting.validation import label_count
 from medcls.inference import Model
 from medcls.inference.prompting import PromptScorer
 from medcls.inference.scripts import known_scripts
@@ -142,7 +142,7 @@ def _reported(model: Model, plan: Plan, out_of_fold: Scores | None) -> Scores:
 
 
 def _unscored(plan: Plan) -> Scores:
-    return Scores.of(np.full((label_count(plan.splits.train), len(plan.target.labels)), np.nan, np.float32))
+    return Scores.of(np.full((segment_count(plan.splits.train), len(plan.target.labels)), np.nan, np.float32))
 
 
 def cross_validate(plan: Plan, cache: ScoreCache, raw: bool = False) -> Scores | None:

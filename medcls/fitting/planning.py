@@ -8,11 +8,12 @@ from dataclasses import replace
 from typing import Any
 
 from medcls.data import Document, conform_labels
+from medcls.data.folds import segment_count
 from medcls.data.labels import label_key
 from medcls.errors import MedclsError
 from medcls.families import family_of
 from medcls.families.saved import model_folder
-from medcls.fitting.validation import label_count, with_calibration
+from medcls.fitting.validation import with_calibration
 from medcls.inference import Manifest
 from medcls.models.backbones import load_backbone
 from medcls.recipe import LABEL_MAPS, Recipe, TeachingSettings, make_recipe
@@ -94,7 +95,7 @@ def _epochs(plan: Plan, chosen: dict[str, Any]) -> int:
     recipe, train = plan.recipe, plan.splits.train
     by_sentence = "template" in chosen and not plan.is_joint(chosen["template"])
     labelled, batch_size = (
-        label_count(train) if by_sentence else len(train),
+        segment_count(train) if by_sentence else len(train),
         recipe.train.batch_size or chosen["train.batch_size"],
     )
     examples: float = labelled + sum(map(len, recipe.label_phrases.values()))

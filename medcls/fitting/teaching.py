@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from medcls.data import Document
+from medcls.data.folds import segment_count
 from medcls.data.labels import label_key
 from medcls.fitting.augmentation import spliced
 from medcls.inference import Model
@@ -61,7 +62,7 @@ def student_set(
     scores = np.mean([opinion for name, opinion in opinions.items() if name != NGRAMS], axis=0)
     if settings.tfidf:
         scores += settings.tfidf * (opinions[NGRAMS] - scores)
-    end, real = (sum(len(d.segments) for d in part) for part in (labelled, plan.splits.unlabelled))
+    end, real = (segment_count(part) for part in (labelled, plan.splits.unlabelled))
     if shares := {target.labels.index(label): share for label, share in plan.recipe.label_shares.items()}:
         scores[end:] += shift_to_shares(scores[end : end + real], shares)
     soft = target.answer(Scores.of(scores), Calibration(settings.temperature)).probabilities.astype(

@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 
 from medcls.data import Document, hold_out
-from medcls.data.folds import segment_owners
+from medcls.data.folds import segment_count, segment_owners
 from medcls.families import family_of
 from medcls.families.saved import read_seen
 from medcls.recipe import Recipe
@@ -54,13 +54,9 @@ def set_aside(
     return [document for document in documents if id(document) not in gone], held
 
 
-def label_count(documents: Sequence[Document]) -> int:
-    return sum(len(document.segments) for document in documents)
-
-
 def probe_folds(train: Sequence[Document]) -> tuple[int, int]:
     """The `parts` and `scored_parts` of a model with a probe, which is trained on every row."""
-    return (BLEND_FOLDS, BLEND_FOLDS) if label_count(train) <= SMALL_FILE else (FOLDS, 1)
+    return (BLEND_FOLDS, BLEND_FOLDS) if segment_count(train) <= SMALL_FILE else (FOLDS, 1)
 
 
 def with_calibration(splits: Splits, recipe: Recipe) -> Splits:
@@ -71,7 +67,7 @@ def with_calibration(splits: Splits, recipe: Recipe) -> Splits:
     """
     if recipe.data.calibration is not None or splits.dev or splits.reported_calibrates or splits.only_names:
         return splits
-    count, has_probe = label_count(splits.train), family_of(recipe.head).has_probe
+    count, has_probe = segment_count(splits.train), family_of(recipe.head).has_probe
     if count >= ROWS_TO_SPARE and not has_probe:
         train, held = set_aside(splits.train, CALIBRATION_LABELS / count, recipe)
         logger.info("Setting aside %d rows to calibrate the scores (data.calibration).", len(held))

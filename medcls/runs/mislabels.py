@@ -9,6 +9,7 @@ import numpy as np
 
 from medcls.data import Document, ReadOptions, unify_labels
 from medcls.data.checks import RARE
+from medcls.data.folds import segment_count
 from medcls.data.formats import open_source
 from medcls.data.groups import with_groups
 from medcls.data.spreadsheets import write_table
@@ -62,7 +63,7 @@ def review(file: Path, options: ReadOptions, out: Path | None) -> str:
     suspects = find_suspects(documents)
     if out:
         _write(suspects, out)
-    return _summary(suspects, sum(len(document.segments) for document in documents))
+    return _summary(suspects, segment_count(documents))
 
 
 def find_suspects(documents: Sequence[Document], seed: int = 0) -> list[Suspect]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from medcls import data
 from medcls.data import DataFiles, Document, ReadOptions
+from medcls.data.folds import segment_count
 from medcls.data.groups import with_groups
 from medcls.data.labels import label_key
 from medcls.data.reading import read_training
@@ -16,7 +17,7 @@ from medcls.errors import MedclsError, NoLabelColumn, NoLabels
 from medcls.families import family_of
 from medcls.fitting.names import given_names, named_splits
 from medcls.fitting.planning import blanks_to_learn_from
-from medcls.fitting.validation import SMALL_FILE, label_count, probe_folds, set_aside, taught
+from medcls.fitting.validation import SMALL_FILE, probe_folds, set_aside, taught
 from medcls.recipe import REST, DataSettings, Recipe
 from medcls.targets import Target, make_target, target_of
 from medcls.training.plan import FOLDS, Splits
@@ -175,7 +176,7 @@ def _way_to_score(
         return DEFAULT_HOLDOUT, None, 0
     if family_of(recipe.head).has_probe:
         return None, *probe_folds(train)
-    return (None, FOLDS, FOLDS) if label_count(train) <= SMALL_FILE else (DEFAULT_HOLDOUT, None, 0)
+    return (None, FOLDS, FOLDS) if segment_count(train) <= SMALL_FILE else (DEFAULT_HOLDOUT, None, 0)
 
 
 def _sample(train: list[Document], recipe: Recipe, labels: Sequence[str], file: Path) -> list[Document]:

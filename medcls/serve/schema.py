@@ -109,11 +109,6 @@ def records_of(
     target: Target, documents: list[Document], answers: Answers, every_label: bool
 ) -> list[dict[str, Any]]:
     """The records that `medcls predict` writes."""
-    records = [as_record(prediction) for prediction in target.predictions(documents, answers)]
     if every_label and target.exclusive:  # otherwise `scores` has them already
-        texts = (record for record, document in zip(records, documents, strict=True) if document.segments)
-        parts = (part for record in texts for part in record.get("sentences", [record]))
-        for part, row in zip(parts, answers.probabilities.round(6).tolist(), strict=True):
-            if part["label"] is not None:
-                part["probabilities"] = dict(zip(target.labels, row, strict=True))
-    return records
+        return list(map(as_record, target.with_probabilities(documents, answers, target.labels)))
+    return list(map(as_record, target.predictions(documents, answers)))
