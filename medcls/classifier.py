@@ -3,7 +3,6 @@
 import logging
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from medcls.comparison import compare, shared_target
-from medcls.data import Document, ReadOptions, as_record, conform_labels
+from medcls.comparison import compare_texts
+from medcls.data import Document, ReadOptions, as_record
 from medcls.data.document import UNREADABLE
 from medcls.data.labels import label_key
 from medcls.data.memory import label_name, labelled_documents, to_documents
@@ -26,6 +25,7 @@ from medcls.fitting.fit import fit
 from medcls.fitting.given import given_splits, with_weights_and_groups
 from medcls.fitting.names import UNCALIBRATED, UNMEASURED
 from medcls.inference import Model
+from medcls.inference.explaining import explained
 from medcls.prompts.packing import offsets
 from medcls.recipe import Recipe, make_recipe
 from medcls.recipe.loading import dotted
@@ -222,7 +222,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return rows
 
     def label(
-        self, texts: Texts, *, probabilities: bool = False, rank_by: Any = None
+        self, texts: Texts, *, probabilities: bool = False, rank_by: Any = None, explain: bool = False
     ) -> list[dict[str, Any]]:
         """The records that `medcls predict` writes: with scores, notes and, for abstracts, the sentences.
 
@@ -234,13 +234,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
             Add every label's probability, as "probabilities".
         rank_by : a label
             Put the texts likeliest to have this label first, each with its "rank" and that probability.
+        explain : bool
+            Add the words that moved each answer, as "explanation". It is much slower.
         """
         model, documents = self._model(), self._documents(texts)
         name = None if rank_by is None else label_name(rank_by)
         name, shown = labels_to_show(model.manifest.labels, probabilities, name)
-        if not (shown and documents):
-            return list(map(as_record, model.predict(documents)))
-        predictions = model.manifest.target.with_probabilities(documents, model.answers(documents), shown)
+        predictions = model.predict(documents, shown)
+        if explain:
+            predictions = (explained(model, prediction) for prediction in predictions)
         return list(map(as_record, ranked(predictions, name) if name else predictions))
 
     def score(self, texts: Texts, labels: Iterable[Any], sample_weight: Any = None) -> float:
@@ -298,19 +300,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         one, two = self._model(), other._model()
         texts = list(texts) if isinstance(texts, Iterator) else texts  # each model reads them
         rows = with_weights_and_groups(self._labelled(texts, labels), None, groups)
-        rows, twins = conform_labels(rows, shared_target(one, two).labels), other._documents(texts)
-        kept = labelled = np.array(
-            [row.is_labelled and bool(twin.segments) for row, twin in zip(rows, twins, strict=True)]
-        )
-        for model, documents in () if keep_seen else ((one, rows), (two, twins)):
-            kept = kept if model.seen is None else kept & ~model.seen.holds(documents)
-        if not labelled.any():
-            raise MedclsError("No text has a label to be scored against.")
-        if not kept.any():
-            raise MedclsError("One of the models was trained on every text. Give others, or keep_seen=True.")
         name = None if rank_by is None else label_name(rank_by)
-        result = compare(one, two, list(compress(rows, kept)), list(compress(twins, kept)), name)
-        return {"left_out": int(labelled.sum() - kept.sum()), **result}
+        return compare_texts(one, two, rows, other._documents(texts), name, keep_seen=keep_seen)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """With `deep`, each of `settings` is there too, as `settings__train__freeze`."""

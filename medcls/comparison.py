@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from medcls import metrics, ranking_metrics
-from medcls.data import Document
+from medcls.data import Document, conform_labels
 from medcls.data.document import UNREADABLE
 from medcls.data.labels import known_label, unknown_labels
 from medcls.data.own_output import DECIMALS
@@ -46,6 +46,32 @@ class _Side:
         self.given[:, columns] = target.indicator(answers.chosen)
         self.probabilities[:, columns] = answers.probabilities
         self.confidence, self.unreadable = target.confidence(answers), answers.notes == UNREADABLE
+
+
+def compare_texts(
+    model: Model,
+    other: Model,
+    documents: Sequence[Document],
+    others: Sequence[Document],
+    rank_by: str | None = None,
+    *,
+    keep_seen: bool = False,
+) -> dict[str, Any]:
+    """`compare`, on those rows that have a label and a text, and that neither model was trained on."""
+    documents = conform_labels(documents, shared_target(model, other).labels)
+    pairs = zip(documents, others, strict=True)
+    kept = labelled = np.array(
+        [bool(row.is_labelled and row.segments and twin.segments) for row, twin in pairs]
+    )
+    if not labelled.any():
+        raise MedclsError("No text has a label to be scored against.")
+    for seen, rows in ((model.seen, documents), (other.seen, others)):
+        if seen is not None and not keep_seen:
+            kept = kept & ~seen.holds(rows)
+    if not kept.any():
+        raise MedclsError("One of the models was trained on every text. Give others, or keep_seen=True.")
+    result = compare(model, other, list(compress(documents, kept)), list(compress(others, kept)), rank_by)
+    return {"left_out": int(labelled.sum() - kept.sum()), **result}
 
 
 def compare(

@@ -33,6 +33,9 @@ def command(
         str | None,
         typer.Option("--rank-by", metavar="LABEL", help="Put the records likeliest to have LABEL first."),
     ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add the words that moved each answer. It is much slower.")
+    ] = False,
     text_column: TextColumn = None,
     id_column: IdColumn = None,
     sheet: Sheet = None,
@@ -58,5 +61,6 @@ def command(
         overwrite=overwrite,
         probabilities=probabilities,
         rank_by=rank_by,
+        explain=explain,
         ray=ray,
     )

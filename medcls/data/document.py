@@ -54,6 +54,21 @@ def join_fields(fields: Mapping[str, str]) -> tuple[str, ...]:
     return (text,) if (text := "\n".join(filter(None, fields.values()))) else ()
 
 
+Span = tuple[int, int]  # the start and the stop of some characters of a segment
+
+
+class Reason(NamedTuple):
+    """A word that moved an answer."""
+
+    word: str
+    label: str
+    weight: float  # how far the label's log odds fall without the word; negative if it speaks against
+    spans: Sequence[Span]  # wherever it stands
+
+
+Explanation = Sequence[Reason] | None  # of one segment; None if its record is too long to explain
+
+
 @dataclass(frozen=True, slots=True)
 class Prediction:
     """A document with the label chosen for each of its segments, and that label's probability."""
@@ -68,3 +83,4 @@ class Prediction:
     # Of the labels that were asked for: a mapping a segment, which is empty if the segment is UNREADABLE.
     probabilities: Sequence[Mapping[str, float]] = ()
     rank: int | None = None  # from 1, among predictions that are in order of one label's probability
+    explanations: Sequence[Explanation] = ()  # one a segment, if they were asked for

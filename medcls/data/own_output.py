@@ -11,7 +11,7 @@ DECIMALS = 6  # of a score
 LABEL = re.compile(r"(predicted_)*labels?")
 SCORE = re.compile(r"(predicted_)*scores?")
 PREFIXED = re.compile(
-    r"(predicted_)+(label|score)s?|(medcls_)+(note|heading|sentence_number|rank|probability_.+)"
+    r"(predicted_)+(label|score)s?|(medcls_)+(note|explanation|heading|sentence_number|rank|probability_.+)"
 )
 PROBABILITY = "probability_"  # and a label: the name of that label's column
 MARKS = re.compile(r"[;|,、#，；]")
@@ -46,6 +46,8 @@ def own_output(rows: Sequence[Row], names: Sequence[str]) -> OwnOutput:
         own += [*probabilities, "rank"]
     if labels and values.get("note") and set(values["note"]) <= {CUT, UNREADABLE}:
         own.append("note")
+    if labels and "explanation" in names[names.index(labels[0]) :]:
+        own.append("explanation")
     others = [name for name in others if name not in own]
     rivals = dict.fromkeys(rival for label in labels for rival in _rivals(values, label, others))
     return OwnOutput(own, labels, list(rivals))

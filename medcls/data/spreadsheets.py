@@ -6,6 +6,8 @@ import logging
 import pickle
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -20,7 +22,7 @@ log = logging.getLogger(__name__)
 ABOUT = ("id", "text", "title", "pmid", "doi")  # left out when the input's own columns always say the same
 ANSWERS = ("label", "score", "labels", "scores")
 ADDED = ("sentence_number", "heading", "sentence", *ANSWERS)
-REMARKS = ("rank", "note")  # they follow the probabilities
+REMARKS = ("rank", "note", "explanation")  # they follow the probabilities
 FORMULA = re.compile(r"(?!-\Z)\s*[=+\-@]")
 NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
 
@@ -125,7 +127,21 @@ def answer_cells(record: Mapping[str, Any]) -> Iterator[dict[Key, Any]]:
 def _cells(part: Mapping[str, Any]) -> dict[Key, Any]:
     cells: dict[Key, Any] = {key: part[key] for key in ADDED if key in part}
     cells |= {PROBABILITY + label: value for label, value in part.get("probabilities", {}).items()}
-    return cells | {key: part[key] for key in REMARKS if key in part}
+    cells |= {key: part[key] for key in REMARKS if key in part}
+    if "explanation" in part:
+        cells["explanation"] = _in_words(part["explanation"], name_labels="labels" in part)
+    return cells
+
+
+def _in_words(reasons: Iterable[Mapping[str, Any]] | None, *, name_labels: bool) -> str | None:
+    """Such as `chest +1.20, rash -0.35`."""
+    if reasons is None:
+        return "(too long to explain)"
+    lists = (
+        f"{label}: " * name_labels + ", ".join("{word} {weight:+.2f}".format_map(reason) for reason in own)
+        for label, own in groupby(reasons, itemgetter("label"))
+    )
+    return " | ".join(lists) or None
 
 
 def _free_names(keys: Iterable[Key], inputs: Iterable[str]) -> Iterator[str]:

@@ -16,19 +16,19 @@ import numpy as np
 from medcls.data.document import Document
 
 # Scripts that put no space between words, and so go by characters: Thai and Lao, kana, Han.
-_UNSPACED = "\u0e01-\u0eff\u3041-\u30fa\u3400-\u9fff\U00020000-\U0003ffff"
-_VOWEL_SIGNS = "\u0900-\u0963\u0980-\u0dff"  # of the Indic scripts, which \w leaves out
+UNSPACED = "\u0e01-\u0eff\u3041-\u30fa\u3400-\u9fff\U00020000-\U0003ffff"
+VOWEL_SIGNS = "\u0900-\u0963\u0980-\u0dff"  # of the Indic scripts, which \w leaves out
 _WORD = re.compile(
     rf"""[ ]?(
         [a-z]+(?=[ ,.])  # the commonest case of the next line, which is slower
-        | [^\W\d_{_UNSPACED}]+
+        | [^\W\d_{UNSPACED}]+
         | \d+(?:\.\d+)?  # 10.5 is not 105
-        | [{_UNSPACED}{_VOWEL_SIGNS}]
+        | [{UNSPACED}{VOWEL_SIGNS}]
         | [+<>≤≥↑↓]  # HER2+ is not HER2-
     )""",
     re.VERBOSE,
 )
-_CHARACTER = re.compile(f"[{_UNSPACED}{_VOWEL_SIGNS}]")
+_CHARACTER = re.compile(f"[{UNSPACED}{VOWEL_SIGNS}]")
 _BATCH_WORDS = 30_000  # small enough for the processor's cache
 
 Text = TypeVar("Text", bound=Sequence)

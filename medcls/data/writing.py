@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from medcls.data.document import Document, Prediction
+from medcls.data.document import Document, Explanation, Prediction
 from medcls.data.own_output import DECIMALS
 from medcls.data.ris_output import write_ris
 from medcls.data.spreadsheets import write_table
 from medcls.errors import MedclsError
 from medcls.files import atomic
 
+WEIGHT_DECIMALS = 3
 RIS_SUFFIX = ".ris"
 SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".xlsx", RIS_SUFFIX)
 
@@ -36,6 +37,8 @@ def as_record(prediction: Prediction) -> dict[str, Any]:
             for sentence, value in zip(sentences, values, strict=False):
                 if value:
                     sentence[key] = value
+        for sentence, explanation in zip(sentences, prediction.explanations, strict=False):
+            sentence["explanation"] = _reasons(explanation)
         return {"id": document.id, **_citation(document), **rank, "sentences": sentences}
     record: dict[str, Any] = {"id": document.id, "text": "".join(document.segments)}
     if document.fields:
@@ -51,7 +54,18 @@ def as_record(prediction: Prediction) -> dict[str, Any]:
     record |= rank
     if any(prediction.notes):
         record["note"] = prediction.notes[0]
+    if prediction.explanations:
+        record["explanation"] = _reasons(prediction.explanations[0])
     return record
+
+
+def _reasons(explanation: Explanation) -> list[dict[str, Any]] | None:
+    if explanation is None:
+        return None
+    return [
+        {"word": word, "label": label, "weight": round(weight, WEIGHT_DECIMALS), "spans": [*map(list, spans)]}
+        for word, label, weight, spans in explanation
+    ]
 
 
 def _citation(document: Document) -> dict[str, str]:

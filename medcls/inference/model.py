@@ -76,10 +76,16 @@ class Model:
         """[segments, labels]"""
         return self.answers(documents).probabilities
 
-    def predict(self, documents: Iterable[Document]) -> Iterator[Prediction]:
-        """One prediction a document, in order, in flat memory."""
+    def predict(self, documents: Iterable[Document], shown: Sequence[str] = ()) -> Iterator[Prediction]:
+        """One prediction a document, in order, in flat memory, with the probabilities of labels `shown`."""
+        target = self.manifest.target
         for chunk in chunks(documents):
-            yield from self.manifest.target.predictions(chunk, self.answers(chunk))
+            answers = self.answers(chunk)
+            yield from (
+                target.with_probabilities(chunk, answers, shown)
+                if shown
+                else target.predictions(chunk, answers)
+            )
 
     def save(self, folder: Path) -> None:
         check_vacant(folder)
@@ -110,13 +116,15 @@ def check_vacant(folder: Path) -> None:
         )
 
 
-def chunks(documents: Iterable[Document], *, growing: bool = False) -> Iterator[list[Document]]:
-    """`growing` chunks start small, so that the first answers come at once."""
+def chunks(
+    documents: Iterable[Document], *, growing: bool = False, small: bool = False
+) -> Iterator[list[Document]]:
+    """`growing` chunks start small, so that the first answers come at once. `small` ones stay so."""
     chunk, size, limit = [], 0, SEGMENTS_AT_FIRST if growing else SEGMENTS_AT_ONCE
     for document in documents:
         chunk.append(document)
         size += len(document.segments) or 1
-        if size >= (limit := min(limit, SEGMENTS_AT_ONCE)):
+        if size >= (limit := min(limit, SEGMENTS_AT_FIRST if small else SEGMENTS_AT_ONCE)):
             yield chunk
             chunk, size, limit = [], 0, 4 * limit
     if chunk:

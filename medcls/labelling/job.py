@@ -26,6 +26,7 @@ REMARKS = {
     "empty": "had no text",
     CUT: "texts were trimmed to the model's length",
     UNREADABLE: "texts are in a script that the model cannot read, and have no label",
+    "unexplained": "records are too long to explain",
 }
 
 
@@ -39,18 +40,20 @@ def label_files(
     overwrite: bool = False,
     probabilities: bool = False,
     rank_by: str | None = None,
+    explain: bool = False,
     ray: str | None = None,
 ) -> None:
     """Write to stdout, to the file `out`, or to a file for each input in the folder `out`.
 
     With `rank_by`, each output is in order of that label's probability.
+    With `explain`, each answer has the words that moved it.
     Broken inputs are named in a `MedclsError` once the others are written.
     """
     paths = plan_paths(inputs, out, format_)
     codec(options.encoding)  # one message for a misspelt name, and not one a file
     rank_by, shown = labels_to_show(model.manifest().labels, probabilities, rank_by)
-    # A job that asks for neither has the key that it always had, so that its older outputs are known.
-    settings = [vars(options), *([rank_by, shown] if shown else [])]
+    # A job that asks for none of these has the key that it always had, so that its older outputs are known.
+    settings = [vars(options), *([rank_by, shown] if shown else []), *["explain"] * explain]
     with ExitStack() as stack:
         ledger, sources = None, paths.inputs
         if out:
@@ -64,7 +67,7 @@ def label_files(
             return
         pool = stack.enter_context(open_pool(model, gpu=model.wants_gpu(), ray=ray))
         report = stack.enter_context(progress("Labelling"))
-        stream = Stream(pool, options, ledger, report, shown, whole_references=paths.is_ris)
+        stream = Stream(pool, options, ledger, report, shown, explain=explain, whole_references=paths.is_ris)
         if not (out and ledger):
             _write(_joined(stream, sources), None, sources, rank_by)
         elif paths.outputs:

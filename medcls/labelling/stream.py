@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from medcls.data import Document, Prediction, ReadOptions, read
+from medcls.data.document import Reason
 from medcls.errors import MedclsError
 from medcls.families import family
 from medcls.families.saved import load_model, model_checksums, model_folder
 from medcls.files import NO_ROOM
 from medcls.inference import Manifest, Model
+from medcls.inference.explaining import explained
 from medcls.inference.model import chunks
 from medcls.labelling.ledger import Journal, Ledger, digest
 from medcls.progress import Update
@@ -55,11 +57,25 @@ class ModelLoader:
 Labelled = list[Sequence[Any]]  # for each document, its `Prediction` without the document
 
 
-def _label(documents: list[Document], shown: Sequence[str], model: Model) -> Labelled:
-    if not shown:
-        return [(p.labels, p.scores, p.notes, p.label_scores) for p in model.predict(documents)]
-    predictions = model.manifest.target.with_probabilities(documents, model.answers(documents), shown)
-    return [(p.labels, p.scores, p.notes, p.label_scores, p.probabilities) for p in predictions]
+def _label(documents: list[Document], shown: Sequence[str], explain: bool, model: Model) -> Labelled:
+    predictions = model.predict(documents, shown)
+    if explain:
+        predictions = map(partial(explained, model), predictions)
+    return [
+        (p.labels, p.scores, p.notes, p.label_scores, p.probabilities, p.rank, p.explanations)
+        for p in predictions
+    ]
+
+
+def _prediction(document: Document, answer: Sequence[Any]) -> Prediction:
+    """A journal is JSON, and gives lists for tuples."""
+    labels, scores, notes, *rest = answer
+    prediction = Prediction(document, tuple(labels), tuple(scores), tuple(notes), *rest)
+    if not prediction.explanations:
+        return prediction
+    return replace(
+        prediction, explanations=[own and [*map(Reason._make, own)] for own in prediction.explanations]
+    )
 
 
 class _Chunk(NamedTuple):
@@ -78,13 +94,15 @@ class Stream:
         report: Update,
         shown: Sequence[str],
         *,
+        explain: bool,
         whole_references: bool,
     ) -> None:
         """`shown` are the labels whose probabilities each prediction is to have."""
         manifest = pool.outcome(pool.submit(attrgetter("manifest")))  # a model that cannot load ends it here
         if isinstance(manifest, Failure):
             raise MedclsError(manifest.cause)
-        self.pool, self.ledger, self.report, self.shown = pool, ledger, report, shown
+        self.pool, self.ledger, self.report = pool, ledger, report
+        self.shown, self.explain = shown, explain
         options = replace(options, familiar=manifest.columns)
         self.read = partial(
             read, options=options, abstracts=manifest.abstracts, whole_references=whole_references
@@ -105,7 +123,8 @@ class Stream:
         yield _Chunk(source, [])  # so that an empty file has its turn too
         try:
             journal = self.ledger.journal(source) if self.ledger else None
-            for documents in chunks(self.read(source), growing=True):
+            # Explaining is slow, and progress is shown and saved a chunk at a time.
+            for documents in chunks(self.read(source), growing=True, small=self.explain):
                 if source in self.broken:
                     return
                 yield self._ask(source, documents, journal)
@@ -121,7 +140,8 @@ class Stream:
             if recalled := journal.recall(name):
                 return _Chunk(source, recalled, documents)
             remember = partial(journal.add, name)
-        return _Chunk(source, self.pool.submit(partial(_label, documents, self.shown)), documents, remember)
+        ticket = self.pool.submit(partial(_label, documents, self.shown, self.explain))
+        return _Chunk(source, ticket, documents, remember)
 
     def _predictions(self, source: Path, chunks: Iterable[_Chunk], note: str) -> Iterator[Prediction]:
         tally: Counter[str] = Counter()
@@ -137,12 +157,10 @@ class Stream:
             assert isinstance(answer, list)
             if remember:
                 remember(answer)
-            predictions = [
-                Prediction(document, tuple(labels), tuple(scores), tuple(notes), *rest)
-                for document, (labels, scores, notes, *rest) in zip(documents, answer, strict=True)
-            ]
+            predictions = [_prediction(*pair) for pair in zip(documents, answer, strict=True)]
             tally.update(records=len(documents), empty=sum(not document.segments for document in documents))
             tally.update(note for prediction in predictions for note in prediction.notes)
+            tally["unexplained"] += sum(None in prediction.explanations for prediction in predictions)
             self._records += len(documents)
             self.report(self._records, note)
             yield from predictions

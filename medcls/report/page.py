@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from medcls.files import atomic, writing
+from medcls.report.marking import stretches
 
 _TEMPLATES = Environment(
     loader=PackageLoader("medcls.report", ""),
@@ -19,6 +20,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters["thousands"] = "{:,}".format
 _TEMPLATES.filters["score"] = "{:.3f}".format
+_TEMPLATES.globals["stretches"] = stretches
 
 
 def write_page(template: str, path: Path, **values: Any) -> None:

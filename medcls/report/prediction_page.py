@@ -15,6 +15,7 @@ INPUTS_NAMED = 3
 REMARKS = {
     CUT: "Cut: the model read only part of this.",
     UNREADABLE: "Unreadable: the model does not know this script.",
+    "unexplained": "Too long to explain: no words are marked.",
 }
 
 
@@ -24,6 +25,7 @@ class _Legend:
     def __init__(self) -> None:
         self.records = 0
         self.records_without_text = 0
+        self.is_explained = False
         self.counts: Counter[str] = Counter()
         self.colours = Palette()
         self.classes: dict[str, str] = {}  # each role's name in CSS, where its own could not stand
@@ -33,6 +35,7 @@ class _Legend:
         for prediction in predictions:
             self.records += 1
             self.records_without_text += not prediction.document.segments
+            self.is_explained |= any(prediction.explanations)
             self.counts.update(filter(None, prediction.labels))
             for index, role in enumerate(prediction.labels if prediction.document.is_abstract else ()):
                 if role:

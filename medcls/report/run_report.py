@@ -1,6 +1,6 @@
 """The report that a run leaves in its folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from itertools import compress
 from pathlib import Path
@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from medcls.data.document import Explanation
 from medcls.metrics import HEADLINES, headline_order
 from medcls.report.confusion import confusion
 from medcls.report.page import write_page
 from medcls.targets import Answers, Target
 
 ERRORS_SHOWN = 25
+
+Explain = Callable[[int, list[str]], Explanation]  # a row's reasons for these labels; None if it has none
 
 
 def write_run_report(
@@ -29,12 +32,14 @@ def write_run_report(
     validations: Sequence[tuple[int, float]],
     recipe_yaml: str,
     notes: Sequence[str] = (),
+    explain: Explain = lambda row, labels: None,
 ) -> None:
     """Write a run's scores, training curve, errors and recipe as one HTML file.
 
     `texts`, `truth` and `answers` hold a row for each scored text; `texts` is empty if none was.
     `losses` holds one loss a step, and `validations` pairs of step and dev score; either may be empty.
     `metrics` may hold `intervals`, and TF-IDF's scores on the same texts as `baseline`.
+    `explain` is asked about each error that is shown, the most confident first.
     """
     from medcls.report.curve import training_curve  # matplotlib is slow to import
     from medcls.report.ranking import ranking_section
@@ -48,13 +53,15 @@ def write_run_report(
         headlines={name: HEADLINES[name] for name in headline_order(metrics)},
         notes=notes,
         curve=training_curve(losses, validations) if len(losses) else None,
-        scored=_analyse(target, texts, truth, answers) if len(texts) else None,
+        scored=_analyse(target, texts, truth, answers, explain) if len(texts) else None,
         ranking=ranking_section(metrics, target, truth, answers) if "ranking" in metrics else None,
         recipe_yaml=recipe_yaml,
     )
 
 
-def _analyse(target: Target, texts: Sequence[str], truth: np.ndarray, answers: Answers) -> dict[str, Any]:
+def _analyse(
+    target: Target, texts: Sequence[str], truth: np.ndarray, answers: Answers, explain: Explain
+) -> dict[str, Any]:
     from medcls.report.coverage import coverage_section
 
     has, given, confidence = (
@@ -78,4 +85,5 @@ def _analyse(target: Target, texts: Sequence[str], truth: np.ndarray, answers: A
         "errors": [
             (texts[row], named(has[row]), named(given[row]), confidence[row]) for row in most_confident
         ],
+        "explanations": [explain(row, list(compress(target.labels, given[row]))) for row in most_confident],
     }

@@ -20,6 +20,7 @@ from medcls.fitting.calibration import member_scores
 from medcls.fitting.fit import fit
 from medcls.fitting.members import Member
 from medcls.inference import Model
+from medcls.inference.explaining import TimedExplainer
 from medcls.recipe import make_recipe
 from medcls.report import write_run_report
 from medcls.runs.folder import write_json, write_text
@@ -37,6 +38,7 @@ NOTES = {
     "The saved model was trained on every row.",
 }
 SAMPLE_SEGMENTS = 1000
+EXPLAINING_SHARE = 0.05  # of the training time, for the report's errors
 
 
 def write_results(
@@ -71,18 +73,20 @@ def write_results(
         logger.warning("%s", notes[-1])
     history = json.loads((folder / "history.json").read_bytes())
     known = scored_rows(target, truth := target.truth(splits.reported), answers)
+    segments = list(compress(((d, at) for d in splits.reported for at in range(len(d.segments))), known))
     write_run_report(
         folder / "report.html",
         title=folder.resolve().name,
         metrics=metrics,
         target=target,
-        texts=list(compress((text for document in splits.reported for text in document.segments), known)),
+        texts=[document.segments[at] for document, at in segments],
         truth=truth[known],
         answers=answers.take(known),
         losses=history["losses"],
         validations=history["validations"],
         recipe_yaml=(folder / "recipe.yaml").read_text(encoding="utf-8"),
         notes=[*notes, *cautions(metrics)],
+        explain=TimedExplainer(model, segments, max(1, EXPLAINING_SHARE * model.manifest.train_seconds)),
     )
     write_json(folder / "metrics.json", metrics)  # last: it marks the run as finished
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from pydantic_core import to_json
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from medcls.data import as_record
 from medcls.serve import schema
 from medcls.serve.batching import Batcher, ModelFailed, QueueFull
 from medcls.serve.guards import read_json_body
@@ -55,11 +56,16 @@ def create_app(batcher: Batcher, name: str, limits: Limits) -> ASGIApp:
         documents = schema.documents_of(question, manifest, limits)
         try:
             answers = await batcher.answers(documents)
+            predictions = list(
+                schema.predictions_of(manifest.target, documents, answers, question.probabilities)
+            )
+            if question.explain:
+                predictions = await batcher.explained(predictions)
         except QueueFull:
             raise HTTPException(503, "The queue is full. Try again shortly.", {"Retry-After": "1"}) from None
         except ModelFailed:
             raise HTTPException(500, "The model failed on this request. See the server's log.") from None
-        records = schema.records_of(manifest.target, documents, answers, question.probabilities)
+        records = list(map(as_record, predictions))
         return Response(to_json({"predictions": records}), media_type="application/json")
 
     @app.get("/health")
@@ -70,7 +76,7 @@ def create_app(batcher: Batcher, name: str, limits: Limits) -> ASGIApp:
             abstracts=manifest.abstracts,
             several_labels=manifest.several_labels,
             columns=manifest.text_columns,
-            waiting=len(batcher.waiting),
+            waiting=batcher.queued,
             trimmed=batcher.trimmed,
             limits=limits,
         )
@@ -99,7 +105,8 @@ def _described(limits: Limits) -> dict[str, Any]:
     """OpenAPI for /predict, which reads its own body: FastAPI would take any size, and quote it in errors."""
     refusals = {
         408: f"The body took over {limits.body_seconds:g} s to arrive.",
-        413: f"Over {limits.body_bytes:,} bytes, {limits.texts:,} texts or {limits.sentences:,} sentences.",
+        413: f"Over {limits.body_bytes:,} bytes, {limits.texts:,} texts, {limits.sentences:,} sentences or "
+        f"{limits.explained:,} texts to explain.",
         415: "The content type is not application/json.",
         422: "The body is not a valid request.",
         500: "The model failed on this request.",

@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medcls.data import Document
+from medcls.data import Document, Prediction
 from medcls.data.document import CUT
 from medcls.inference import Model
+from medcls.inference.explaining import explained
 from medcls.prompts.packing import offsets
 from medcls.targets import Answers, Scores
 
@@ -46,6 +47,12 @@ class Batcher:
         self.waiting: deque[_Job] = deque()
         self._queue, self._expected, self.trimmed = queue, 1, 0
         self._arrived, self._gathered = asyncio.Event(), asyncio.Event()
+        self._explaining, self._turn_to_explain = 0, asyncio.Lock()
+
+    @property
+    def queued(self) -> int:
+        """Requests that wait for their answers or for their explanations."""
+        return len(self.waiting) + self._explaining
 
     async def answers(self, documents: Sequence[Document]) -> Answers:
         """Once `run` has got to them."""
@@ -55,7 +62,7 @@ class Batcher:
             return manifest.target.answer(
                 Scores.of(np.empty((0, len(manifest.labels)))), self.model.calibration
             )
-        if len(self.waiting) >= self._queue:
+        if self.queued >= self._queue:
             raise QueueFull
         job = _Job(documents, segments, asyncio.get_running_loop().create_future())
         self.waiting.append(job)
@@ -63,6 +70,18 @@ class Batcher:
         if len(self.waiting) >= self._expected:
             self._gathered.set()
         return await job.answer
+
+    async def explained(self, predictions: Sequence[Prediction]) -> list[Prediction]:
+        """One text at a time of all the requests, so that a batch waits for one explanation at most."""
+        loop, done = asyncio.get_running_loop(), []
+        self._explaining += 1
+        try:
+            for prediction in predictions:
+                async with self._turn_to_explain:
+                    done.append(await loop.run_in_executor(self._thread, self._explain, prediction))
+        finally:
+            self._explaining -= 1
+        return done
 
     async def run(self) -> None:
         """Answer requests until cancelled."""
@@ -111,7 +130,18 @@ class Batcher:
             return [answers.take(slice(*ends)) for ends in pairwise(offsets([job.segments for job in batch]))]
         except BaseException as error:  # a panic in the tokenizer is not an Exception
             if len(batch) == 1:
-                frames = "".join(traceback.format_tb(error.__traceback__))  # its message may quote the text
-                logger.error("The model raised %s on a request:\n%s", type(error).__name__, frames.rstrip())
+                _log(error)
                 return [None]
         return [self._compute([job])[0] for job in batch]
+
+    def _explain(self, prediction: Prediction) -> Prediction:
+        try:
+            return explained(self.model, prediction)
+        except BaseException as error:
+            _log(error)
+            raise ModelFailed from None
+
+
+def _log(error: BaseException) -> None:
+    frames = "".join(traceback.format_tb(error.__traceback__))  # its message may quote the text
+    logger.error("The model raised %s on a request:\n%s", type(error).__name__, frames.rstrip())

@@ -1,5 +1,6 @@
 const find = (selector) => document.querySelector(selector);
 const [form, button, status, clock, result, problem] = ["form", "button", "#status", "#clock", "#result", "#problem"].map(find);
+const explain = find("#explain");
 const settings = JSON.parse(form.dataset.settings);
 const boxes = [...form.querySelectorAll("textarea")]; // one for each text column
 const colours = new Map(
@@ -29,6 +30,38 @@ function remarks({ note }) {
   return note ? [" ", element("mark", "", settings.remarks[note])] : [];
 }
 
+function marked(text, reasons) {
+  const characters = [...text]; // spans count code points, and JavaScript's strings do not
+  const strongest = Math.max(...reasons.map(({ weight }) => Math.abs(weight)));
+  const places = reasons.flatMap((reason) => reason.spans.map((span) => [...span, reason])).sort((a, b) => a[0] - b[0]);
+  const nodes = [];
+  let done = 0;
+  for (const [start, stop, { label, weight }] of places) {
+    const mark = element("mark", weight > 0 ? "for" : "against", characters.slice(start, stop).join(""));
+    mark.title = `${label} ${weight > 0 ? "+" : ""}${weight.toFixed(2)}`;
+    mark.style.setProperty("--shade", Math.abs(weight) / strongest);
+    nodes.push(characters.slice(done, start).join(""), mark);
+    done = stop;
+  }
+  return [...nodes, characters.slice(done).join("")];
+}
+
+// What the marks mean, or why there are none.
+function key(parts) {
+  if (parts[0].explanation === undefined) return [];
+  if (parts.some(({ explanation }) => explanation?.length)) return [find("#key").content.cloneNode(true)];
+  return [element("p", "muted", parts[0].explanation ? "No single word moved this answer." : settings.remarks.unexplained)];
+}
+
+// The text once for each of its labels.
+function showReasons({ text, explanation }) {
+  const labels = [...new Set((explanation ?? []).map(({ label }) => label))];
+  return labels.flatMap((label) => [
+    ...(labels.length > 1 ? [element("h3", "", label)] : []),
+    element("p", "marked", ...marked(text, explanation.filter((reason) => reason.label === label))),
+  ]);
+}
+
 function showQuery(query) {
   const rows = ranked(query).map(([label, probability]) => {
     const bar = element("div", "");
@@ -39,14 +72,15 @@ function showQuery(query) {
   const names = [element("th", "", "Label"), element("th", "bar"), element("th", "number", "Probability")];
   const head = element("thead", "", element("tr", "", ...names));
   const answer = query.label ?? (query.labels.join(" | ") || "None of the labels");
-  return [element("h2", "", answer), ...remarks(query), element("table", "", head, element("tbody", "", ...rows))];
+  return [element("h2", "", answer), ...remarks(query), ...showReasons(query), ...key([query]), element("table", "", head, element("tbody", "", ...rows))];
 }
 
 function showAbstract({ sentences }) {
   return sentences.flatMap((sentence, index) => {
     const role = element("span", "role", element("b", "", sentence.label ?? "No label"), " ", sentence.score?.toFixed(3) ?? "");
     role.title = ranked(sentence).map(([label, probability]) => `${label} ${probability.toFixed(3)}`).join("\n");
-    const row = coloured(sentence.label, element("p", "sentence", role, element("span", "", sentence.text, ...remarks(sentence))));
+    const words = marked(sentence.text, sentence.explanation ?? []);
+    const row = coloured(sentence.label, element("p", "sentence", role, element("span", "", ...words, ...remarks(sentence))));
     const opensSection = sentence.heading && sentence.heading !== sentences[index - 1]?.heading;
     return opensSection ? [element("h3", "", `Authors' heading: ${sentence.heading}`), row] : [row];
   });
@@ -54,7 +88,7 @@ function showAbstract({ sentences }) {
 
 function question() {
   const text = boxes.length > 1 ? Object.fromEntries(boxes.map((box) => [box.name, box.value])) : boxes[0].value;
-  return JSON.stringify({ texts: [text], probabilities: true });
+  return JSON.stringify({ texts: [text], probabilities: true, explain: explain.checked });
 }
 
 function refused(code) {
@@ -74,7 +108,7 @@ async function ask(body) {
   }
   if (record.note === "unreadable") return { message: "The model cannot read this language. Paste a text in the language that it was trained on." };
   if (!record.text && !record.sentences?.length) return { message: "There is no text to label. Type or paste some first." };
-  return { nodes: record.sentences ? showAbstract(record) : showQuery(record) };
+  return { nodes: record.sentences ? [...key(record.sentences), ...showAbstract(record)] : showQuery(record) };
 }
 
 function showState() {
@@ -106,6 +140,9 @@ form.addEventListener("submit", async (event) => {
 });
 
 form.addEventListener("input", showState);
+
+explain.addEventListener("click", (event) => working && event.preventDefault());
+explain.addEventListener("change", () => result.hidden || form.requestSubmit());
 
 form.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();

@@ -1,13 +1,13 @@
 """What `POST /predict` takes and gives. No message made here quotes the request."""
 
-from typing import Annotated, Any
+from collections.abc import Iterator
+from typing import Annotated
 
 from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from medcls.data import Document
+from medcls.data import Document, Prediction
 from medcls.data.memory import to_documents
-from medcls.data.writing import as_record
 from medcls.errors import MedclsError
 from medcls.inference import Manifest
 from medcls.serve.limits import Limits
@@ -24,6 +24,17 @@ class Question(BaseModel):
     )
     titles: list[str | None] | None = Field(None, description="One for each text.", fail_fast=True)
     probabilities: bool = Field(False, description="Whether to add the probability of every label.")
+    explain: bool = Field(False, description="Whether to add the words that moved each answer. It is slow.")
+
+
+class Reason(BaseModel):
+    word: str
+    label: str
+    weight: float = Field(description="How far the label's log odds fall without the word.")
+    spans: list[tuple[int, int]] = Field(description="Its starts and stops in `text`, in code points.")
+
+
+Explanation = Annotated[list[Reason] | None, Field(description="Null if the text is too long to explain.")]
 
 
 class Scored(BaseModel):
@@ -34,6 +45,7 @@ class Scored(BaseModel):
         None, description="`cut` if only part was read; `unreadable` for an unknown script."
     )
     probabilities: dict[str, float] | None = None
+    explanation: Explanation = None
 
 
 class Query(Scored):
@@ -50,6 +62,7 @@ class Tagged(BaseModel):
     labels: list[str] = Field(description="Those that apply, the likeliest first.")
     scores: dict[str, float] = Field(description="The probability of every label.")
     note: str | None = None
+    explanation: Explanation = None
 
 
 class Sentence(Scored):
@@ -89,6 +102,8 @@ def documents_of(question: Question, manifest: Manifest, limits: Limits) -> list
     texts, titles = question.texts, question.titles
     if len(texts) > limits.texts:
         raise HTTPException(413, f"A request holds at most {limits.texts:,} texts. Send them in several.")
+    if question.explain and len(texts) > limits.explained:
+        raise HTTPException(413, f"At most {limits.explained:,} texts are explained at once. Send fewer.")
     if titles is not None and len(titles) != len(texts):
         raise HTTPException(422, f"There are {len(texts)} texts and {len(titles)} titles. Give one for each.")
     columns = manifest.text_columns
@@ -105,10 +120,9 @@ def documents_of(question: Question, manifest: Manifest, limits: Limits) -> list
     return documents
 
 
-def records_of(
+def predictions_of(
     target: Target, documents: list[Document], answers: Answers, every_label: bool
-) -> list[dict[str, Any]]:
-    """The records that `medcls predict` writes."""
+) -> Iterator[Prediction]:
     if every_label and target.exclusive:  # otherwise `scores` has them already
-        return list(map(as_record, target.with_probabilities(documents, answers, target.labels)))
-    return list(map(as_record, target.predictions(documents, answers)))
+        return target.with_probabilities(documents, answers, target.labels)
+    return target.predictions(documents, answers)

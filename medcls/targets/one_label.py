@@ -54,6 +54,12 @@ class OneLabel(Target):
     def logits(self, scores: np.ndarray, calibration: Calibration) -> np.ndarray:
         return log_softmax(scores / calibration.temperature)
 
+    def log_odds(self, scores: np.ndarray, calibration: Calibration) -> np.ndarray:
+        logs = self.logits(scores.astype(np.float64), calibration)
+        is_best = self.indicator(logs.argmax(1))
+        others = np.logaddexp.reduce(np.where(is_best, -np.inf, logs), 1, keepdims=True)
+        return logs - np.where(is_best, others, np.log1p(-np.exp(np.where(is_best, -np.inf, logs))))
+
     def answer(self, scores: Scores, calibration: Calibration) -> Answers:
         probabilities = np.exp(log_softmax((scores.values / calibration.temperature).astype(np.float64)))
         return Answers(probabilities, probabilities.argmax(1), scores.notes)

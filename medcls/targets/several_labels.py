@@ -67,8 +67,11 @@ class SeveralLabels(Target):
     def logits(self, scores: np.ndarray, calibration: Calibration) -> np.ndarray:
         return scores / calibration.temperature + np.array(calibration.offsets or 0, scores.dtype)
 
+    def log_odds(self, scores: np.ndarray, calibration: Calibration) -> np.ndarray:
+        return self.logits(scores.astype(np.float64), calibration)
+
     def answer(self, scores: Scores, calibration: Calibration) -> Answers:
-        probabilities = _sigmoid(self.logits(scores.values.astype(np.float64), calibration))
+        probabilities = _sigmoid(self.log_odds(scores.values, calibration))
         return Answers(probabilities, probabilities >= calibration.threshold, scores.notes)
 
     def predictions(self, documents: Sequence[Document], answers: Answers) -> Iterator[Prediction]:

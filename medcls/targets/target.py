@@ -90,6 +90,10 @@ class Target(ABC):
         """Calibrated scores, on a scale on which those of different models can be averaged."""
 
     @abstractmethod
+    def log_odds(self, scores: np.ndarray, calibration: Calibration) -> np.ndarray:
+        """log(p / (1 - p)) for each probability p of `answer`, also where p rounds to 1."""
+
+    @abstractmethod
     def answer(self, scores: Scores, calibration: Calibration) -> Answers: ...
 
     @abstractmethod
