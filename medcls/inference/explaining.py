@@ -25,7 +25,7 @@ EXCERPT, PIECE = 72, 12
 WORD_CHARACTERS = 8  # so that a text of few words and much else counts as long too
 FOR, AGAINST = 0, -1  # the two ends of a ranking
 TURNS = (FOR, FOR, FOR, AGAINST, FOR, AGAINST, FOR, AGAINST)  # where each next candidate is taken from
-LEAST_WEIGHT, LEAST_SHARE = 0.01, 0.1  # to be listed; the share is of the strongest word's weight
+LEAST_WEIGHT, LEAST_SHARE = 0.01, 0.2  # to be listed; the share is of the strongest word's weight
 JOINED, JOINING_SHARE = 4, 0.3  # characters in one word; of the strongest one's weight, for another to join
 
 _LETTERS = rf"(?:[^\W_{UNSPACED}]|[{VOWEL_SIGNS}\u0300-\u036f])+"

@@ -1,5 +1,7 @@
 """Filling one of this package's templates into a file."""
 
+import base64
+import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +22,8 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters["thousands"] = "{:,}".format
 _TEMPLATES.filters["score"] = "{:.3f}".format
-_TEMPLATES.globals["stretches"] = stretches
+_TEMPLATES.filters["sha256"] = lambda text: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+_TEMPLATES.globals.update(stretches=stretches, script="")  # a page's policy lets only its `script` run
 
 
 def write_page(template: str, path: Path, **values: Any) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from importlib.resources import files
 from itertools import groupby
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from medcls.report.legend import Palette, reading_order
 from medcls.report.page import filled_ahead, write_page
 
 INPUTS_NAMED = 3
+LAID_OUT = 100  # a page of more abstracts than this needs the script to open quickly
+KEEP_PLACE = files("medcls.report") / "keep_place.js"
 REMARKS = {
     CUT: "Cut: the model read only part of this.",
     UNREADABLE: "Unreadable: the model does not know this script.",
@@ -58,7 +61,12 @@ def write_prediction_page(predictions: Iterable[Prediction], path: Path, inputs:
     values = {"groups": groups, "legend": legend, "remarks": REMARKS, "byline": byline, "sections": _sections}
     # The legend stands above the records, but is known only after the last of them.
     with filled_ahead("prediction_records.html", path, **values) as records:
-        write_page("prediction_page.html", path, title=_title(inputs), legend=legend, records=records)
+        script = (
+            KEEP_PLACE.read_text(encoding="utf-8") if legend.records > LAID_OUT and legend.classes else ""
+        )
+        write_page(
+            "prediction_page.html", path, title=_title(inputs), legend=legend, records=records, script=script
+        )
 
 
 def _sections(prediction: Prediction) -> Iterator[tuple[str, list[int]]]:

@@ -1,10 +1,11 @@
 import weakref
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from lxml import html
 
-from medcls.data.document import Document, Prediction
+from medcls.data.document import Document, Prediction, Reason
 from medcls.data.sheet_rows import ColumnLook, Look, SheetRow
 from medcls.errors import MedclsError
 from medcls.report import write_prediction_page
@@ -68,7 +69,7 @@ def test_no_records(write):
     assert words(write().find_class("legend"))[0].startswith("0 records.")
 
 
-@pytest.mark.parametrize(("is_abstract", "places"), [(True, 8), (False, 4)])
+@pytest.mark.parametrize(("is_abstract", "places"), [(True, 8), (False, 6)])
 def test_markup_stays_text(write, is_abstract, places):
     markup = '"><script>alert(1)</script>'
     fields = dict.fromkeys(["title", "pmid", "doi"], markup) | {"columns": {"authors": markup}}
@@ -137,8 +138,28 @@ def test_each_role_has_a_box_for_its_sentences_and_their_headings(write):
     assert page.find(".//aside").getnext().tag == "main"
 
 
-def test_no_height_is_guessed_so_that_back_returns_to_the_same_paper(write):
-    assert "content-visibility:" not in write(abstract("METHODS")).findtext(".//style")
+def test_a_paper_that_is_one_text_keeps_its_title_and_link(write):
+    papers = [("Its abstract.",), ("A trial\nIts abstract.",), ()]
+    page = write(*(Prediction(Document("1", text, title="A trial", pmid="7"), (), ()) for text in papers))
+    assert words(page.xpath("//td[2]")) == [
+        "A trial PMID 7 Its abstract.",
+        "PMID 7 A trial Its abstract.",
+        "A trial PMID 7 This record has no text.",
+    ]
+
+
+def test_reasons_are_marked_and_stay_text(write):
+    text, label = "<b>pain</b> & rash, pain", '"><i>'
+    reasons = [Reason("pain", label, 2.0, [(3, 7), (20, 24)]), Reason("rash", label, -0.5, [(14, 18)])]
+    explained = Prediction(Document("1", (text,)), (label,), (0.9,), explanations=[reasons])
+    marked, too_long = write(explained, replace(explained, explanations=[None])).xpath("//td[2]")
+    assert marked.text_content() == text
+    assert [(mark.text, mark.get("class"), mark.get("title")) for mark in marked] == [
+        ("pain", "for", f"{label} +2.00"),
+        ("rash", "against", f"{label} -0.50"),
+        ("pain", "for", f"{label} +2.00"),
+    ]
+    assert too_long.text_content().startswith(f"{text} Too long to explain")
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from lxml import html
 
+from medcls.data.document import Reason
 from medcls.metrics import intervals, measure
 from medcls.report import write_run_report
 from medcls.targets import Answers, make_target
@@ -56,6 +57,18 @@ def test_tables_agree_with_the_predictions(report):
         ["text 1", "治疗方案", "医疗费用", "0.900"],
         ["text 0", "医疗费用", "治疗方案", "0.600"],
     ]
+
+
+@pytest.mark.parametrize("split", ["test", "cross-validation"])
+def test_errors_are_explained_for_the_label_that_is_shown(report, split):
+    def explain(row, labels):
+        return [Reason("1", labels[0], 1.0, [(5, 6)])] if row == 1 else None
+
+    page = report(explain=explain, metrics=RUN | SOURCE | measure(TRUTH, PROBABILITIES) | {"split": split})
+    (mark,) = page.xpath("//table[@id='errors']//mark")
+    assert (mark.text, mark.get("title")) == ("1", "医疗费用 +1.00")
+    key = page.get_element_by_id("marks").text_content()
+    assert "not every text" in key and ("saved model" in key) == (split == "cross-validation")
 
 
 def test_markup_stays_text_and_nothing_is_fetched(report):

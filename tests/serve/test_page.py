@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from medcls.data import Document, Prediction
+from medcls.report import write_prediction_page
 from medcls.report.legend import ROLE_COLOURS
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -54,6 +56,28 @@ def test_an_abstract_is_coloured_by_role_and_stays_text(served, page):
     drawn = page.locator(".sentence").evaluate_all("all => all.map(p => getComputedStyle(p).borderLeftColor)")
     assert drawn == [f"rgb{tuple(bytes.fromhex(ROLE_COLOURS[role][1:]))}" for role in ("METHODS", "RESULTS")]
     assert page.locator("img").count() == 0
+
+
+def test_ticking_explain_marks_the_words(served, page):
+    page.goto(str(served().base_url))
+    submit(page, text := f"😀 {MARKUP} a cure")
+    page.get_by_label("Explain").check()
+    playwright.expect(page.locator(".marked mark")).to_have_text(["cure"], timeout=30_000)
+    assert page.locator(".marked").text_content() == text
+
+
+def test_a_long_page_of_abstracts_is_laid_out_lazily_and_back_returns_to_the_same_paper(page, tmp_path):
+    documents = (Document(str(at), ("Fever fell. " * 30 * (at % 9),), is_abstract=True) for at in range(200))
+    write_prediction_page((Prediction(one, ("RESULTS",), (1.0,)) for one in documents), tmp_path / "p.html")
+    page.goto((tmp_path / "p.html").as_uri())
+    paper = page.locator("article").nth(150)
+    assert paper.evaluate("paper => getComputedStyle(paper).contentVisibility") == "auto"
+    paper.locator("h2").click()
+    top = paper.bounding_box()["y"]
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_function("scrollY > 0")
+    assert paper.bounding_box()["y"] == pytest.approx(top, abs=50)
 
 
 def test_a_problem_replaces_the_last_answer(served, page, until):
