@@ -9,7 +9,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -22,7 +22,9 @@ from medcls.inference.model import Model
 LONGEST = 5000  # a longer record is not explained
 BUDGET = 16_000  # what the model may read for a record, once to find candidates and once to weigh them
 EXCERPT, PIECE = 72, 12
-WORD_CHARACTERS = 8  # so that a text of few words and much else counts as long too
+# So that a text of few words and much else, such as ruled lines, counts as long too: a word's share of the
+# characters in a record, and at most in an excerpt.
+WORD_CHARACTERS, MOST_CHARACTERS = 8, 20
 FOR, AGAINST = 0, -1  # the two ends of a ranking
 TURNS = (FOR, FOR, FOR, AGAINST, FOR, AGAINST, FOR, AGAINST)  # where each next candidate is taken from
 LEAST_WEIGHT, LEAST_SHARE = 0.01, 0.2  # to be listed; the share is of the strongest word's weight
@@ -128,16 +130,17 @@ class _Search:
     def __init__(self, reader: _Reader, document: Document, at: int, label: str) -> None:
         self.reader, self.document, self.at, self.label = reader, document, at, label
         self.text = document.segments[at]
-        self.alone = replace(document, segments=(self.text,), labels=(), headings=())
+        self.alone = replace(document, segments=(self.text,), labels=(), headings=(), title="")
         self.words = [match.span() for match in WORD.finditer(self.text)]
 
     def excerpt(self, size: int) -> list[Span]:
         """The pieces that say most for the label or against it when read alone: `size` words at most."""
-        if len(self.words) <= size:
+        if len(self.words) <= size and len(self.text) <= size * MOST_CHARACTERS:
             return [(0, len(self.text))]
         step = min(PIECE, size)
         starts = [0, *(start for start, _ in self.words[step::step])]
-        pieces = list(zip(starts, [*starts[1:], len(self.text)], strict=True))
+        bounds = pairwise([*starts, len(self.text)])
+        pieces = [(start, min(stop, start + step * MOST_CHARACTERS)) for start, stop in bounds]
         odds = self.reader.log_odds([self._only([piece]) for piece in pieces], 0, self.label)
         return sorted(_from_both_ends(pieces, odds.tolist())[: size // step])
 

@@ -71,9 +71,10 @@ def test_a_word_is_left_out_of_the_column_that_holds_it():
     assert shorter.segments == ("A\nBad pain",)
 
 
-def test_the_cues_of_a_long_text_are_found_within_the_budget():
-    words = [f"w{number}" for number in range(4000)]
-    words[100], words[2500], words[3999] = "rash", "chest", "pain"
+@pytest.mark.parametrize("one_word_in", [1, 100])
+def test_the_cues_of_a_long_text_are_found_within_the_budget(one_word_in):
+    words = ["-" if number % one_word_in else f"w{number}" for number in range(4000)]
+    words[0], words[1200], words[2400] = "rash", "chest", "pain"
     (found,) = reasons(model := cued(), Document("1", (" ".join(words),)))
     assert [word for word, *_ in found] == ["chest", "pain", "rash"]
     assert model.scorer.read < 3 * len(words) + 2 * explaining.BUDGET

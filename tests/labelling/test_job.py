@@ -22,7 +22,7 @@ import os, sys
 from medcls.cli import main
 from medcls.inference import Model, model
 
-def predict(self, documents, real=Model.predict, calls=[]):
+def predict(self, documents, shown, real=Model.predict, calls=[]):
     calls.append(1)
     return real(self, documents) if len(calls) < 3 else os._exit(9)  # as a kill, it cleans nothing up
 
@@ -62,7 +62,7 @@ def labelled(monkeypatch):
     class Ids(list):
         stop_at = None
 
-    def spy(self, documents):
+    def spy(self, documents, shown=()):
         if len(ids) == ids.stop_at:
             ids.stop_at = None
             ids.clear()
@@ -230,7 +230,9 @@ def test_labelling_itself_imports_nothing_slow():
 
 def test_the_first_chunk_is_small(predict, tmp_path, monkeypatch):
     sizes, real = [], Model.predict
-    monkeypatch.setattr(Model, "predict", lambda self, chunk: sizes.append(len(chunk)) or real(self, chunk))
+    monkeypatch.setattr(
+        Model, "predict", lambda self, chunk, _: sizes.append(len(chunk)) or real(self, chunk)
+    )
     assert len(predict(write_queries(tmp_path / "q.csv", 100))[1].splitlines()) == 100
     assert sizes == [16, 64, 20]
 
