@@ -13,6 +13,11 @@ class SavedCell(NamedTuple):
     number_format: str = "General"
     is_error: bool = False
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is text and no more."""
+        return isinstance(self.value, str) and self.number_format == "General" and not self.is_error
+
 
 class ColumnLook(NamedTuple):
     width: float | None

@@ -8,9 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from lxml.etree import SerialisationError
+from lxml.etree import SerialisationError, fromstring
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell._writer import lxml_write_cell as write_cell
+from openpyxl.compat import safe_string
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet._writer import WorksheetWriter
 
@@ -22,7 +24,44 @@ XLSX_CELL = 32_767
 
 
 class _SheetWriter(WorksheetWriter):
-    """openpyxl would keep the rows in the system's temporary folder, where a kill leaves them."""
+    """openpyxl would keep the rows in the system's temporary folder, where a kill leaves them.
+
+    It also builds an object for every cell. Plain text and numbers do without, and take half the time.
+    """
+
+    def __init__(self, sheet: Any, scratch: Path, rows: Iterable[tuple[Sequence[Any], bool]]) -> None:
+        super().__init__(sheet, str(scratch))
+        self._rows = rows
+        self._text = fromstring('<c t="inlineStr"><is><t xml:space="preserve"/></is></c>')
+        self._number = fromstring("<c><v/></c>")
+
+    def write_rows(self) -> None:
+        stream = self.xf.send(True)
+        with stream.element("sheetData"):
+            for number, (cells, hidden) in enumerate(self._rows, 1):
+                _check_fits(number, cells)
+                with stream.element("row", {"r": str(number)} | ({"hidden": "1"} if hidden else {})):
+                    for column, value in enumerate(cells, 1):
+                        if value is not None and value != "":
+                            self._write_cell(stream, number, column, value)
+        self.xf.send(None)
+
+    def _write_cell(self, stream: Any, row: int, column: int, value: Any) -> None:
+        if isinstance(value, SavedCell) and value.number_format == "General" and not value.is_error:
+            value = value.value
+        elif type(value) is int and abs(value) >= 10**15:  # Excel would round a long id
+            value = str(value)
+        if isinstance(value, str):
+            element, self._text[0][0].text = self._text, NOT_XML.sub(" ", value)
+        elif type(value) in (int, float):
+            element, self._number[0].text = self._number, safe_string(value)
+        else:
+            cell = _cell(self.ws, value)
+            cell.row, cell.column = row, column
+            write_cell(stream, self.ws, cell, cell.has_style)
+            return
+        element.set("r", f"{get_column_letter(column)}{row}")
+        stream.write(element)
 
     def cleanup(self) -> None:
         pass
@@ -41,48 +80,35 @@ def write_xlsx(
             dimension.width = look.width
     scratch = path.with_name(f"{path.name}.sheet")
     try:
-        sheet._writer = _SheetWriter(sheet, str(scratch))
+        sheet._writer = _SheetWriter(sheet, scratch, rows)
         sheet._writer.write_top()
-        for number, (cells, hidden) in enumerate(rows, 1):
-            _append(sheet, number, cells, hidden)
+        sheet.close()  # which writes the rows
         book.save(path)
     except SerialisationError as error:  # lxml's form of an OSError, such as IO_ENOSPC
         code = getattr(errno, str(error).removeprefix("IO_"), errno.EIO)
         raise OSError(code, os.strerror(code)) from None
     finally:
         with suppress(Exception):  # it is closed already, unless something has gone wrong
-            sheet.close()
+            sheet._writer.close()
         scratch.unlink(missing_ok=True)
 
 
-def _append(sheet: Any, number: int, cells: Sequence[Any], hidden: bool) -> None:
+def _check_fits(number: int, cells: Sequence[Any]) -> None:
     if number > XLSX_ROWS or any(isinstance(value, str) and len(value) > XLSX_CELL for value in cells):
         raise MedclsError(
             f"Row {number} of the output does not fit xlsx, which holds {XLSX_ROWS:,} rows and "
             f"{XLSX_CELL:,} characters a cell. Write .csv or .jsonl instead."
         )
-    if hidden:
-        sheet.row_dimensions[number].hidden = True
-    sheet.append([_cell(sheet, value) for value in cells])
-    sheet.row_dimensions.pop(number, None)  # the row is written, and memory must not grow
 
 
 def _cell(sheet: Any, value: Any) -> Any:
-    if isinstance(value, SavedCell):
-        cell = (
-            _text_cell(sheet, value.value)
-            if isinstance(value.value, str)
-            else WriteOnlyCell(sheet, value.value)
-        )
-        cell.number_format = value.number_format
-        if value.is_error:
-            cell.data_type = "e"
-        return cell
-    if type(value) is int and abs(value) >= 10**15:  # Excel would round a long id
-        value = str(value)
-    if isinstance(value, str):
-        return _text_cell(sheet, value) if value else None
-    return value
+    if not isinstance(value, SavedCell):
+        return WriteOnlyCell(sheet, value)
+    cell = (_text_cell if isinstance(value.value, str) else WriteOnlyCell)(sheet, value.value)
+    cell.number_format = value.number_format
+    if value.is_error:
+        cell.data_type = "e"
+    return cell
 
 
 def _text_cell(sheet: Any, text: str) -> Any:

@@ -2,9 +2,12 @@
 
 import datetime
 import tempfile
+from zipfile import ZipFile
 
+import numpy as np
 import pytest
 from openpyxl import Workbook, load_workbook
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from medcls.data import Prediction, read, read_labelled, write_predictions
 from medcls.data.xlsx_output import write_xlsx
@@ -36,6 +39,23 @@ def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
     assert found == [("a", "x"), ("b", "x"), ("c",), ("d", "y"), ("e", "y")]
 
 
+def test_shared_strings_are_read_with_their_runs_and_without_their_phonetic_guide(tmp_path):
+    """As Excel saves text, and in UTF-16 for good measure."""
+    strings = "<si><t>text</t></si><si><t>label</t></si>"
+    strings += "<si><r><t>头</t></r><r><rPr><b/></rPr><t>痛</t></r><rPh><t>tou</t></rPh></si>"
+    sheet = '<sheetData><row><c t="s"><v>0</v></c><c t="s"><v>1</v></c></row>'
+    sheet += '<row><c t="s"><v>2</v></c><c><v>7</v></c></row><row><c t="str"><f>A2</f><v>咳</v></c></row>'
+    sheet += '</sheetData><mergeCells><mergeCell ref="B2:B3"/></mergeCells>'
+    listed = f'<Override PartName="/xl/sharedStrings.xml" ContentType="{SHARED_STRINGS}"/></Types>'.encode()
+    with ZipFile(saved(sheet_of(), tmp_path)) as empty, ZipFile(path := tmp_path / "a.xlsx", "w") as book:
+        parts = {name: empty.read(name).replace(b"</Types>", listed) for name in empty.namelist()}
+        for name, tag, xml in ("sharedStrings", "sst", strings), ("worksheets/sheet1", "worksheet", sheet):
+            parts[f"xl/{name}.xml"] = f'<{tag} xmlns="{SHEET_MAIN_NS}">{xml}</{tag}>'.encode("utf-16")
+        for name, content in parts.items():
+            book.writestr(name, content)
+    assert [(*d.segments, *d.labels) for d in read_labelled(path)] == [("头痛", "7"), ("咳", "7")]
+
+
 def test_a_number_is_one_label_however_it_is_formatted(tmp_path):
     labels = [1, 1, 1, 2.5, 2.5, 2.5, "250.1", "250.10", "#N/A"]
     sheet = sheet_of(["text", "label"], *(["a", label] for label in labels))
@@ -64,6 +84,13 @@ def test_other_columns_keep_their_values_types_and_formats(tmp_path):
     row = load_workbook(predicted(saved(sheet, tmp_path), "out.xlsx")).active[2][: len(cells)]
     assert [(cell.value, cell.number_format) for cell in row] == cells
     assert "".join(cell.data_type for cell in row) == "snnnnsbendd"
+
+
+def test_plain_cells_are_written_as_they_are(tmp_path):
+    cells = [" a <b> & c\n", None, 0, 1e-7, True, "", "=1", 10**15, float("nan"), "a\x01", np.float64(0.5)]
+    write_xlsx([(cells, False)], {}, tmp_path / "a.xlsx")
+    (row,) = load_workbook(tmp_path / "a.xlsx").active.values
+    assert repr(row) == repr((*cells[:5], None, "=1", str(10**15), None, "a ", 0.5))
 
 
 def test_what_is_hidden_stays_hidden(tmp_path):
