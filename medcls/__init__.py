@@ -4,6 +4,7 @@ import logging
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from medcls.collector import no_collections
 from medcls.errors import MedclsError
 
 if TYPE_CHECKING:
@@ -27,7 +28,9 @@ logging.getLogger(__name__).addHandler(logging.NullHandler())
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'medcls' has no attribute {name!r}")
-    return getattr(import_module(f"medcls.{_HOMES[name]}"), name)
+    with no_collections():
+        found = globals()[name] = getattr(import_module(f"medcls.{_HOMES[name]}"), name)
+    return found
 
 
 def __dir__() -> list[str]:

@@ -4,7 +4,10 @@ pooch would not make this shorter. It cannot check a git blob id, words its fail
 them to stderr itself; and it unpacks with no limit on size, and no 7z.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from medcls.errors import MedclsError
 from medcls.files import atomic, checksum
@@ -31,32 +34,56 @@ def fetch(
     """Download `url` to `target` unless it is there. `remedy` ends the message when that fails."""
     if target.exists():
         return target
-    import requests
-
-    with atomic(target) as scratch:
-        try:
-            fault = _download(url, scratch, target.name) or _mismatch(scratch, md5, git_blob)
-        except requests.HTTPError as error:
-            fault = f"the server answered {error.response.status_code}"
-        except requests.Timeout:
-            fault = "the server did not answer in time"
-        except requests.exceptions.ChunkedEncodingError:
-            fault = "the download was cut short"
-        except requests.RequestException as error:
-            fault = f"the connection failed ({type(error).__name__})"
-        if fault:
-            raise DownloadFailed(f"Could not download {url}: {fault}.", remedy)
+    with atomic(target) as scratch, _explained(url, remedy):
+        if fault := _download(url, scratch, target.name) or _mismatch(scratch, md5, git_blob):
+            raise _failure(url, fault, remedy)
     return target
 
 
-def _download(url: str, path: Path, name: str) -> str | None:
+def size_at(url: str, remedy: str = "") -> int:
+    """The bytes that `fetch` would download, or 0 if the server does not say. It fails as that would."""
+    with _explained(url, remedy), _request("HEAD", url) as response:
+        return _size(response) or 0
+
+
+def _failure(url: str, fault: str, remedy: str) -> DownloadFailed:
+    return DownloadFailed(f"Could not download {url}: {fault}.", remedy)
+
+
+@contextmanager
+def _explained(url: str, remedy: str) -> Iterator[None]:
     import requests
 
-    # Uncompressed, so that Content-Length counts the bytes of the file itself.
-    with requests.get(url, stream=True, timeout=TIMEOUT, headers={"Accept-Encoding": "identity"}) as response:
+    try:
+        yield
+    except requests.HTTPError as error:
+        raise _failure(url, f"the server answered {error.response.status_code}", remedy) from None
+    except requests.Timeout:
+        raise _failure(url, "the server did not answer in time", remedy) from None
+    except requests.exceptions.ChunkedEncodingError:
+        raise _failure(url, "the download was cut short", remedy) from None
+    except requests.RequestException as error:
+        raise _failure(url, f"the connection failed ({type(error).__name__})", remedy) from None
+
+
+@contextmanager
+def _request(method: str, url: str) -> Iterator[Any]:
+    import requests
+
+    headers = {"Accept-Encoding": "identity"}  # so that Content-Length counts the bytes of the file itself
+    with requests.request(method, url, stream=True, timeout=TIMEOUT, headers=headers) as response:
         response.raise_for_status()
-        length = response.headers.get("Content-Length", "")
-        size = int(length) if length.isdecimal() else None
+        yield response
+
+
+def _size(response: Any) -> int | None:
+    length = response.headers.get("Content-Length", "")
+    return int(length) if length.isdecimal() else None
+
+
+def _download(url: str, path: Path, name: str) -> str | None:
+    with _request("GET", url) as response:
+        size = _size(response)
         with path.open("wb") as file, progress(f"Downloading {name}", size) as update:
             for chunk in response.iter_content(CHUNK):
                 file.write(chunk)

@@ -4,7 +4,7 @@ import os
 import random
 import subprocess
 import sys
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 
 import pytest
@@ -30,14 +30,16 @@ def checkpoint(tmp_path_factory):
 @pytest.fixture(scope="session", autouse=True)
 def paddlenlps_host_is_never_asked():
     """A Hugging Face id that fails to download would otherwise be tried there."""
-    from medcls.download import fetch
+    from medcls.download import fetch, size_at
 
-    def from_loopback(url, target):
+    def from_loopback(ask, url, *rest):
         assert url.startswith("http://127.0.0.1:"), f"a test reached for {url}"
-        return fetch(url, target)
+        return ask(url, *rest)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("medcls.models.backbones.locate.fetch", from_loopback)
+        for ask in (fetch, size_at):
+            patch.setattr(f"medcls.models.backbones.locate.{ask.__name__}", partial(from_loopback, ask))
+        patch.setattr("medcls.data.datasets.size_at", partial(from_loopback, size_at))
         yield
 
 

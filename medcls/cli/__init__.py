@@ -10,6 +10,7 @@ from importlib import import_module
 
 import typer
 
+from medcls.collector import collect_seldom
 from medcls.errors import MedclsError
 
 VERBS = ("run", "study", "predict", "evaluate", "export", "serve", "check", "corpus")
@@ -46,6 +47,8 @@ def main(arguments: list[str] | None = None) -> None:
     from medcls.cli.console import show_messages
 
     show_messages()
+    if arguments is None:  # the command itself, and not a call from another program
+        collect_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Chinese label must not stop a Western Windows pipe
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -13,29 +13,33 @@ TOLERANCES = {"fp32": 1e-4, "bf16": 0.02}
 ON_A_CARD = 0.05  # where attention is in half precision too, and even fp32 products may be rounded
 
 
-def agrees_with_plain(ops: PlainOps) -> bool:
-    """Whether a small encoder layer gives the same output and gradients on `ops`."""
-    pairs = [*zip(_results(ops), _results(PlainOps()), strict=True), _under_dropout(ops)]
+def agrees_with_plain(ops: PlainOps, gradients: bool = True) -> bool:
+    """Whether a small encoder layer gives the same output on `ops`, and the same `gradients`."""
+    pairs = list(zip(_results(ops, gradients), _results(PlainOps(), gradients), strict=True))
+    if gradients:
+        pairs.append(_under_dropout(ops))
     tolerance = ON_A_CARD if ops.on_gpu else TOLERANCES[ops.precision]
     return all(
         np.linalg.norm(found - wanted) <= tolerance * np.linalg.norm(wanted) for found, wanted in pairs
     )
 
 
-def _tensor(draw: np.random.Generator, *shape: int) -> paddle.Tensor:
+def random_tensor(draw: np.random.Generator, *shape: int) -> paddle.Tensor:
     return paddle.to_tensor(draw.standard_normal(shape, np.float32) / 4, stop_gradient=False)
 
 
-def _results(ops: PlainOps) -> list[np.ndarray]:
-    tensor = partial(_tensor, np.random.default_rng(0))
-    with ops.session(), paddle.enable_grad():
+def _results(ops: PlainOps, gradients: bool = True) -> list[np.ndarray]:
+    tensor = partial(random_tensor, np.random.default_rng(0))
+    with ops.session(), paddle.set_grad_enabled(gradients):
         x, rows = tensor(STARTS[-1], WIDTH), ops.rows(STARTS)
-        first, second = (_Linear(tensor(WIDTH, WIDTH), tensor(WIDTH)) for _ in range(2))
+        first, second = (Linear(tensor(WIDTH, WIDTH), tensor(WIDTH)) for _ in range(2))
         norm = paddle.nn.LayerNorm(WIDTH)
         with ops.autocast():
             query, key = ops.linear(x, first, second)
             context = ops.attend(query, key, x, rows, rows, 2, Dropout())
             out = ops.add_norm(ops.feed_forward(context, first, second), x, norm, Dropout())
+        if not gradients:
+            return [out.numpy()]
         (out * tensor(*out.shape)).sum().backward()
         inputs = x, *first, *second, *norm.parameters()
         return [out.numpy(), *(each.grad.numpy() for each in inputs)]
@@ -45,7 +49,10 @@ def _under_dropout(ops: PlainOps) -> tuple[np.ndarray, np.ndarray]:
     """Attention is linear in its values, so these are equal if the backward pass has the forward's mask."""
     draw = np.random.default_rng(0)
     with ops.session(), paddle.enable_grad():
-        (query, key, value), rows = (_tensor(draw, STARTS[-1], WIDTH) for _ in range(3)), ops.rows(STARTS)
+        (query, key, value), rows = (
+            (random_tensor(draw, STARTS[-1], WIDTH) for _ in range(3)),
+            ops.rows(STARTS),
+        )
         with ops.autocast():
             out = ops.attend(query, key, value, rows, rows, 2, Dropout(0.5, 1))
         squares = out.astype("float32").square()
@@ -53,8 +60,11 @@ def _under_dropout(ops: PlainOps) -> tuple[np.ndarray, np.ndarray]:
         return (value * value.grad).numpy().sum(0), 2 * squares.numpy().sum(0)
 
 
-class _Linear(NamedTuple):
+class Linear(NamedTuple):
     """Paddle's own would draw from the host program's random numbers."""
 
     weight: paddle.Tensor
     bias: paddle.Tensor
+
+    def __call__(self, x: paddle.Tensor) -> paddle.Tensor:
+        return paddle.nn.functional.linear(x, *self)

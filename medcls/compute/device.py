@@ -5,6 +5,7 @@ import os
 from functools import cache
 from importlib import import_module
 
+from medcls.collector import no_collections
 from medcls.compute.builds import check_card, install_gpu_build
 from medcls.compute.check import agrees_with_plain
 from medcls.compute.framework import in_fork, paddle, processor_flags
@@ -19,10 +20,13 @@ KERNELS = "plain", "mkl", "onednn", "scipy"  # plain Paddle, or the tuned path o
 KERNELS_OFF = "The fused kernels are off (%s); using plain Paddle, which is slower."
 
 
-def choose_ops(device: str = "auto", precision: str = "auto", *, tuned: bool = True) -> PlainOps:
+def choose_ops(
+    device: str = "auto", precision: str = "auto", *, tuned: bool = True, trains: bool = True
+) -> PlainOps:
     """The fastest way to compute on this machine; with `precision="fp32"`, the fastest in full precision.
 
-    `tuned=False`, like MEDCLS_KERNELS=plain in the environment, keeps to plain Paddle.
+    `tuned=False`, like MEDCLS_KERNELS=plain in the environment, keeps to plain Paddle. `trains=False`
+    promises to take no gradient, so the backward kernels are neither compiled nor checked.
     """
     if device not in ("auto", "cpu", "gpu") or precision not in ("auto", "fp32"):
         raise MedclsError(
@@ -36,7 +40,7 @@ def choose_ops(device: str = "auto", precision: str = "auto", *, tuned: bool = T
         capability = paddle.device.cuda.get_device_capability(card)
         check_card(capability, paddle.version.cuda_archs())
         choice = f"gpu:{card}", half_precision(capability) if precision == "auto" else precision
-        return GpuOps(*choice) if tuned and _agrees(GpuOps, *choice) else PlainOps(*choice)
+        return GpuOps(*choice) if tuned and _agrees(GpuOps, trains, *choice) else PlainOps(*choice)
     if device == "gpu":
         raise MedclsError(f"Paddle sees no GPU. If this machine has an NVIDIA card, {install_gpu_build()}.")
     if device == "auto" and not paddle.is_compiled_with_cuda() and installed_gpus() and visible_gpus():
@@ -48,7 +52,7 @@ def choose_ops(device: str = "auto", precision: str = "auto", *, tuned: bool = T
         from medcls.compute.tuned.ops import TunedOps
 
         has_bf16 = LIBRARY == "onednn" and "avx512_bf16" in processor_flags()
-        if _agrees(TunedOps, wanted := "bf16" if precision == "auto" and has_bf16 else "fp32"):
+        if _agrees(TunedOps, trains, wanted := "bf16" if precision == "auto" and has_bf16 else "fp32"):
             return TunedOps(wanted)
     return PlainOps()
 
@@ -59,6 +63,7 @@ def half_precision(capability: tuple[int, int]) -> str:
 
 
 @cache
+@no_collections()
 def _tuned_kernels_work() -> bool:
     try:
         import_module("medcls.compute.tuned.ops")
@@ -69,9 +74,10 @@ def _tuned_kernels_work() -> bool:
 
 
 @cache
-def _agrees(kind: type[PlainOps], *arguments: str) -> bool:
+@no_collections()  # Numba imports most of itself at the first call of a kernel
+def _agrees(kind: type[PlainOps], trains: bool, *arguments: str) -> bool:
     try:
-        if agrees_with_plain(kind(*arguments)):
+        if agrees_with_plain(kind(*arguments), trains):
             return True
         cause = "they disagree with Paddle's"
     except Exception as error:  # Paddle and Numba have many ways to say that a kernel is missing

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from medcls.collector import no_collections
 from medcls.compute.builds import warn_of_two_builds
 from medcls.inference.cores import thread_count
 
@@ -27,7 +28,7 @@ def quiet_import() -> Iterator[None]:
     """Hide a framework's import warnings, and undo what it does to the environment and to logging."""
     environment, handlers, level = dict(os.environ), logging.root.handlers[:], logging.root.level
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), no_collections():
             warnings.simplefilter("ignore")
             yield
     finally:

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from medcls.data.archives import unpack
-from medcls.download import fetch
+from medcls.download import fetch, size_at
 from medcls.errors import MedclsError
 from medcls.files import cache_dir
 
@@ -31,27 +32,45 @@ class Download:
     git_blob: str | None = None
     members: tuple[str, ...] = ()
 
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.url).name
+
+
+class Extent(NamedTuple):
+    """A set's size, known before it is downloaded."""
+
+    train: int  # documents
+    dev: int
+    test: int
+    labels: int
+    tokens: int  # in an average text or sentence
+    sentences: int = 0  # in an average abstract; 0 for whole texts
+    is_chinese: bool = False
+
 
 @dataclass(frozen=True)
 class Dataset:
     downloads: tuple[Download, ...]
     cblue_task: str | None = None
+    extent: Extent | None = None
     shipped: DataFiles | None = None  # a sample inside the package
 
 
-def _cblue(task: str, md5: str) -> Dataset:
+def _cblue(task: str, md5: str, extent: Extent) -> Dataset:
     members = tuple(f"{task}_{split}.json" for split in ("train", "dev", "test"))
     url = f"https://paddlenlp.bj.bcebos.com/datasets/cblue/{task}.zip"
-    return Dataset((Download(url, md5=md5, members=members),), task)
+    return Dataset((Download(url, md5=md5, members=members),), task, extent)
 
 
-def _github(folder: str, blobs: Mapping[str, str]) -> Dataset:
+def _github(folder: str, blobs: Mapping[str, str], extent: Extent) -> Dataset:
     base = f"https://raw.githubusercontent.com/{folder}"
     return Dataset(
         tuple(
             Download(f"{base}/{file}", git_blob=blob, members=("train.txt",) if file == "train.7z" else ())
             for file, blob in blobs.items()
-        )
+        ),
+        extent=extent,
     )
 
 
@@ -62,8 +81,12 @@ def _sample(train: str, test: str) -> Dataset:
 
 _RCT = "Franck-Dernoncourt/pubmed-rct/17ed2cb0590decfca0266add0c76f254f67232b4"
 DATASETS: dict[str, Dataset] = {
-    "kuake_qic": _cblue("KUAKE-QIC", "7661e3a6b5daf4ee025ba407669788d8"),
-    "chip_ctc": _cblue("CHIP-CTC", "43d804211d46f9374c18ab13d6984f29"),
+    "kuake_qic": _cblue(
+        "KUAKE-QIC", "7661e3a6b5daf4ee025ba407669788d8", Extent(6931, 0, 1955, 11, 14, is_chinese=True)
+    ),
+    "chip_ctc": _cblue(
+        "CHIP-CTC", "43d804211d46f9374c18ab13d6984f29", Extent(22_962, 0, 7682, 44, 24, is_chinese=True)
+    ),
     "pubmed_20k_rct": _github(
         f"{_RCT}/PubMed_20k_RCT",
         {
@@ -71,6 +94,7 @@ DATASETS: dict[str, Dataset] = {
             "dev.txt": "30b4dabf34ef8a47d19363e86f5cb1308222c43d",
             "test.txt": "2ac90c4152acdee850f4399def042831fe8c451f",
         },
+        Extent(15_000, 2500, 2500, 5, 30, 12),
     ),
     "pubmed_200k_rct": _github(
         f"{_RCT}/PubMed_200k_RCT",
@@ -79,6 +103,7 @@ DATASETS: dict[str, Dataset] = {
             "dev.txt": "492c421287124ba4b51e245875a9a390cfee52ee",
             "test.txt": "c21cdd84408f7ed9a7a04c034e67e14755ed96a2",
         },
+        Extent(190_654, 2500, 2500, 5, 30, 12),
     ),
     "sample_queries": _sample("queries_train.csv", "queries_test.csv"),
     "sample_abstracts": _sample("abstracts_train.txt", "abstracts_test.txt"),
@@ -90,6 +115,7 @@ DATASETS: dict[str, Dataset] = {
             "dev_clean.txt": "446d695ecbb588cab2bd3021f177cfe83a9ab7d4",
             "test_clean.txt": "8b5de0988ff7a527a16950175f1733d11aa3549d",
         },
+        Extent(720, 80, 200, 6, 26, 10),
     ),
     "biorc800": _github(
         "ScienceNLP-Lab/LLM-SSC/45cd4933c5bb31f5597ee73a03c4339102a48abe/data_llm/biorc800",
@@ -98,6 +124,7 @@ DATASETS: dict[str, Dataset] = {
             "dev.jsonl": "0d9110961b3ddb77ddff78f3a0b6ba9aae3797a8",
             "test.jsonl": "f39b3b90955318f9819f6b259fffe7a5f051dbd3",
         },
+        Extent(480, 160, 160, 6, 30, 10),
     ),
 }
 ENDINGS = (".txt", "_clean.txt", ".jsonl", ".txt.gz", ".jsonl.gz")
@@ -105,17 +132,28 @@ ENDINGS = (".txt", "_clean.txt", ".jsonl", ".txt.gz", ".jsonl.gz")
 
 def locate(name: str | None, folder: Path | None) -> DataFiles:
     """The files in `folder` when it is given; otherwise those of the set `name`, downloaded once."""
-    if name is not None and name not in DATASETS:
-        raise MedclsError(f"There is no data set named {name!r}. Choose from {', '.join(DATASETS)}.")
+    dataset = None if name is None else _named(name)
     if folder is None:
-        if name is None:
+        if name is None or dataset is None:
             raise MedclsError("No data was given. Set data.train to a file, or data.dir to a folder.")
-        if shipped := DATASETS[name].shipped:
-            return shipped
+        if dataset.shipped:
+            return dataset.shipped
         folder = _download(name)
     if not folder.is_dir():
         raise MedclsError(f"data.dir: {folder} is not a folder. For a single file, use data.train.")
-    return _splits(folder, DATASETS[name].cblue_task if name else _only_cblue_task(folder))
+    return _splits(folder, dataset.cblue_task if dataset else _only_cblue_task(folder))
+
+
+def download_size(name: str) -> int | None:
+    """The bytes that `locate` would download, as their host says; None if the set is on disk already."""
+    sizes = [size_at(item.url, _remedy(name)) for item in _named(name).downloads if _is_wanted(name, item)]
+    return sum(sizes) if sizes else None
+
+
+def _named(name: str) -> Dataset:
+    if name not in DATASETS:
+        raise MedclsError(f"There is no data set named {name!r}. Choose from {', '.join(DATASETS)}.")
+    return DATASETS[name]
 
 
 def _only_cblue_task(folder: Path) -> str | None:
@@ -148,14 +186,28 @@ def _download(name: str) -> Path:
         raise MedclsError(
             f"{name} was never published. Build it with `medcls corpus`, then add data.dir=FOLDER."
         )
-    folder = cache_dir() / "datasets" / name
-    files = [file for item in downloads for file in item.members or [PurePosixPath(item.url).name]]
-    remedy = f"Put {', '.join(files)} in a folder and add data.dir=FOLDER to the command."
+    folder, remedy = _folder(name), _remedy(name)
     for item in downloads:
-        missing = [member for member in item.members if not (folder / member).exists()]
-        if missing or not item.members:
-            target = folder / PurePosixPath(item.url).name
-            fetch(item.url, target, remedy=remedy, md5=item.md5, git_blob=item.git_blob)
-            for member in missing:
-                unpack(target, member, remedy)
+        if _is_wanted(name, item):
+            fetch(item.url, folder / item.name, remedy=remedy, md5=item.md5, git_blob=item.git_blob)
+        for member in item.members:
+            if not (folder / member).exists():
+                unpack(folder / item.name, member, remedy)
     return folder
+
+
+def _folder(name: str) -> Path:
+    return cache_dir() / "datasets" / name
+
+
+def _is_wanted(name: str, item: Download) -> bool:
+    """Whether neither the file nor all that it unpacks to is on disk."""
+    folder = _folder(name)
+    return not any(
+        all((folder / file).exists() for file in files) for files in ([item.name], item.members) if files
+    )
+
+
+def _remedy(name: str) -> str:
+    files = [file for item in DATASETS[name].downloads for file in item.members or [item.name]]
+    return f"Put {', '.join(files)} in a folder and add data.dir=FOLDER to the command."

@@ -42,7 +42,7 @@ def load(folder: Path, manifest: Manifest, device: str, precision: str) -> Score
     from medcls.compute import choose_ops
     from medcls.models.hsln.scorer import HslnScorer
 
-    ops = choose_ops(device, precision)
+    ops = choose_ops(device, precision, trains=False)
     with ops.session():
         return HslnScorer.load(folder, manifest, ops)
 

@@ -31,7 +31,7 @@ def fit_and_score(plan: Plan, examples: TrainingSet, folds: Sequence[np.ndarray]
     from medcls.training.prompt_setup import pretrained, readable_prompts
 
     recipe, target, splits = plan.recipe, plan.target, plan.splits
-    ops = choose_ops(recipe.device, recipe.precision)
+    ops = choose_ops(recipe.device, recipe.precision, trains=False)
     with ops.session():
         spec, network = pretrained(plan, ops)
     texts = splits.unlabelled if splits.only_names else examples.documents

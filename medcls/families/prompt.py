@@ -110,7 +110,7 @@ def _engine(folder: Path, manifest: Manifest, device: str, precision: str) -> Pr
     if manifest.export:
         ops = choose_ops(device, "fp32" if precision == "auto" else precision, tuned=False)
         return PaddleScorer(folder, prompter, head_width, ops)
-    ops = choose_ops(device, precision)
+    ops = choose_ops(device, precision, trains=False)
     with ops.session():
         return PromptNetwork.load(folder, manifest, prompter, ops)
 

@@ -22,7 +22,7 @@ class Forecast:
             self.said, seconds = True, seconds_a_document * self.examples
             trainings = f"{self.count} trainings" if self.count > 1 else "one training"
             logger.info(
-                "The rest, %s of the prompt, will take about %s in all.", trainings, _in_words(seconds)
+                "The rest, %s of the prompt, will take about %s in all.", trainings, in_words(seconds)
             )
 
 
@@ -38,7 +38,7 @@ def _examples(plan: Plan) -> float:
     return teaching.members * (own + SCORING * taught) + teaching.epochs * taught
 
 
-def _in_words(seconds: float) -> str:
+def in_words(seconds: float) -> str:
     if seconds < 90:
         return f"{5 * math.ceil(seconds / 5)} seconds"
     return f"{seconds / 60:.0f} minutes" if seconds < 90 * 60 else f"{seconds / 3600:.1f} hours"

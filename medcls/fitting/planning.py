@@ -15,7 +15,7 @@ from medcls.families import family_of
 from medcls.families.saved import model_folder
 from medcls.fitting.validation import with_calibration
 from medcls.inference import Manifest
-from medcls.models.backbones import load_backbone
+from medcls.models.backbones import Backbone, load_backbone
 from medcls.recipe import LABEL_MAPS, Recipe, TeachingSettings, make_recipe
 from medcls.targets import target_of
 from medcls.training.plan import Plan, Splits
@@ -30,7 +30,8 @@ FEWEST_EPOCHS, MOST_EPOCHS = 3, 20
 MOST_BLANKS = 2000  # every fold trains on them, so a sheet's thousands would take hours
 
 
-def make_plan(recipe: Recipe, splits: Splits) -> Plan:
+def make_plan(recipe: Recipe, splits: Splits, backbone: Backbone | None = None) -> Plan:
+    """`backbone` is the recipe's, if the caller has it already."""
     if splits.only_names:
         if not family_of(recipe.head).has_probe:
             raise MedclsError(
@@ -48,7 +49,9 @@ def make_plan(recipe: Recipe, splits: Splits) -> Plan:
     if recipe.head == "prompt":  # which of them is for the backbone to say
         del given["head"]
     if family.has_backbone:
-        plan = replace(plan, backbone=load_backbone(recipe.backbone or BACKBONES[splits.language]))
+        plan = replace(
+            plan, backbone=backbone or load_backbone(recipe.backbone or BACKBONES[splits.language])
+        )
     unused = TUNING_KEYS * (not family.can_be_student) + BACKBONE_KEYS * (not family.has_backbone)
     for part in (given, given.get("train", {})):
         for key in unused:

@@ -55,7 +55,7 @@ class Finished:
 
 def run_cell(cell: Cell, keep_model: bool) -> Finished:
     logger.info("Run: %s", cell.name)
-    files = {level: _test_files(data) for level, data in cell.tests.items()}  # mistakes come before training
+    files = {level: test_paths(data) for level, data in cell.tests.items()}  # mistakes come before training
     keys = {level: _score_key(cell.tests[level], *files[level]) for level in files}
     overrides = dict(cell.settings)
     metrics = run(overrides.pop("recipe"), overrides)
@@ -93,7 +93,7 @@ def run_cell(cell: Cell, keep_model: bool) -> Finished:
     return Finished(metrics, tests, losses, record["train_labels"])
 
 
-def _test_files(data: DataSettings) -> tuple[Path, Path | None]:
+def test_paths(data: DataSettings) -> tuple[Path, Path | None]:
     """The labelled file, and its titles."""
     if data.test:
         return data.test, data.titles

@@ -34,6 +34,10 @@ from medcls.study.paper import Paper
 MOST_RUNS = 2000
 FOLDER_OF = "data.dir."  # followed by a data set's name
 LOCAL_KEYS = ("seed", "out", "device", "data.dir", "train.checkpoint_seconds")  # not another experiment
+DEFAULT_RECIPE = "own_data"
+# As a baseline, head=linear trains every layer on each text alone, and on nothing but the labels.
+PLAIN_FINE_TUNING = {"small_data": False, "template": "{text}"}
+SELF_TRAINING_KEYS = ("data.unlabelled", "teacher", "teaching.")
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ def load_study(source: str | Path, overrides: Mapping[str, Any] | None = None) -
     """Read a file, or a shipped study by name, and check the recipe of every run. Overrides are dotted."""
     path, overrides = find_study(source), overrides or {}
     file = read_study(path)
-    base = {"recipe": "own_data", **flatten(file.settings, path)}
+    base = {"recipe": DEFAULT_RECIPE, **flatten(file.settings, path)}
     published = read_axes(file, path, base)
     axes, common = override(published, overrides)
     folder = user_path(common.pop("out", None) or base.get("out") or Path("runs", path.stem))
@@ -101,7 +105,12 @@ def load_study(source: str | Path, overrides: Mapping[str, Any] | None = None) -
 
 
 def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for layer in layers for key, value in layer.items()}
+    """Later layers win. The defaults that suit a user's own model stay out of a study's fine-tuning."""
+    settings = {key: value for layer in layers for key, value in layer.items()}
+    if settings["recipe"] != DEFAULT_RECIPE or settings.get("head") != "linear":
+        return settings
+    teaches = any(key.startswith(SELF_TRAINING_KEYS) for key in settings)
+    return PLAIN_FINE_TUNING | ({} if teaches else {"teaching.members": 0}) | settings
 
 
 def _settings(base: Mapping[str, Any], place: Mapping[str, Level], common: Mapping[str, Any]) -> dict:

@@ -66,7 +66,7 @@ def fit_probe(
     guides = _guides(probe, named, np.eye(len(names)), target.exclusive)
     guesses = np.array([first.times(guide) for guide in guides], float)
     usual, sample = guesses.mean(1, keepdims=True), rows[0][kept]
-    kernels = first.kernels()[:, kept][:, :, kept].astype(float)
+    kernels = first.kernels()[:, kept][:, :, kept].astype(float, order="C")  # or each product copies them
     ridge = Ridge(
         kernels, (guesses - usual)[:, kept], has[sample] - level, weights[sample], groups[owners[sample]]
     )

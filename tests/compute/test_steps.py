@@ -95,7 +95,8 @@ def test_a_card_has_two_gradients_to_reduce_and_casts_its_weights_once_to_predic
 
 @pytest.mark.parametrize("path", ["tuned", "gpu"])
 def test_the_start_up_check_passes(path, request):
-    assert check.agrees_with_plain(request.getfixturevalue(path))
+    assert check.agrees_with_plain(ops := request.getfixturevalue(path))
+    assert check.agrees_with_plain(ops, gradients=False)
 
 
 def test_the_start_up_check_notices_a_backward_pass_with_another_mask(gpu, monkeypatch):

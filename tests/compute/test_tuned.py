@@ -9,6 +9,7 @@ import pytest
 
 from medcls import MedclsError
 from medcls.compute import Ops, check, choose_ops, device, paddle
+from medcls.compute.pace import products_a_second
 from medcls.compute.tuned import libraries
 from medcls.models.hsln.lstm import Steps
 
@@ -67,8 +68,18 @@ def test_plain_paddle_can_be_asked_for(monkeypatch):
 
 def test_a_wrong_gradient_switches_the_kernels_off(tuned, unchecked, monkeypatch, caplog):
     monkeypatch.setattr("medcls.compute.tuned.functions._total", lambda sums: 1.1 * sums.sum(0))
+    assert type(choose_ops("cpu", trains=False)) is type(tuned)
     assert type(choose_ops("cpu")) is Ops
     assert "disagree" in caplog.text
+
+
+def test_a_wrong_output_switches_them_off_for_prediction_too(tuned, unchecked, monkeypatch, caplog):
+    monkeypatch.setattr(type(tuned), "feed_forward", lambda ops, x, *layers: x)
+    assert type(choose_ops("cpu", trains=False)) is Ops and "disagree" in caplog.text
+
+
+def test_the_pace_is_that_of_a_processor(ops):
+    assert 1e7 < products_a_second(ops) < 1e14
 
 
 def test_the_bf16_path_passes_the_start_up_check_and_does_round(bf16, monkeypatch):

@@ -1,18 +1,31 @@
+import json
 from pathlib import Path
 
 import pytest
 
 from medcls import MedclsError
+from medcls.fitting import make_plan
+from medcls.runs.splits import load_splits
 from medcls.study import load_study
 
 TWO_MODELS = {"model": {"BERT": {"recipe": "kuake_qic_mlm"}, "ERNIE": {"recipe": "kuake_qic_mts"}}}
 
 
-def test_a_dry_run_lists_the_runs_and_writes_nothing(cli, tmp_path):
-    code, out, _ = cli("study", "paper1_seeds", "--dry-run", "seed=1,2", f"out={tmp_path / 'out'}")
-    names, folders = zip(*(line.split("\t") for line in out.splitlines()), strict=True)
-    assert code == 0 and len(set(folders)) == 16 and not (tmp_path / "out").exists()
-    assert names[0] == "task=KUAKE-QIC backbone=google-bert/bert-base-chinese paradigm=fine-tuning seed=1"
+@pytest.mark.parametrize("abstracts", [False, True])
+def test_fine_tuning_takes_none_of_own_datas_shortcuts(tmp_path, checkpoint, table, data_root, abstracts):
+    def planned(**overrides):
+        (cell,) = load_study(path, overrides).cells
+        assert cell.departures <= overrides.keys()
+        return make_plan(cell.recipe, load_splits(cell.recipe))
+
+    (half_labelled := tmp_path / "a.csv").write_text(table.read_text("utf-8") + "孩子今天吃药,\n", "utf-8")
+    train = data_root / "pubmed_20k_rct" / "train.txt" if abstracts else half_labelled
+    settings = {"backbone": checkpoint(layers=7), "data.train": str(train)}
+    (path := tmp_path / "a.yaml").write_text(json.dumps({"settings": settings, "axes": {"head": ["linear"]}}))
+    recipe = (plan := planned()).recipe
+    assert (recipe.template, recipe.train.freeze, recipe.transitions) == ("{text}", None, 0)
+    assert not (plan.splits.unlabelled or recipe.teaching.members)
+    assert abstracts or planned(small_data=True).recipe.train.freeze == 3
 
 
 def test_narrowing_keeps_each_runs_folder_and_paper_figure():

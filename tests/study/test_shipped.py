@@ -1,5 +1,8 @@
 """Every shipped study, narrowed, on tiny checkpoints."""
 
+from itertools import chain
+from pathlib import Path
+
 import pytest
 from lxml import html
 
@@ -28,8 +31,15 @@ def run(data_root, tmp_path):
     return run
 
 
-def test_every_study_loads_whole():
-    assert {name: len(load_study(name).cells) for name in shipped_studies()} == RUNS
+def test_every_study_loads_whole_and_its_fine_tuning_is_plain():
+    cells = {name: load_study(name).cells for name in shipped_studies()}
+    assert {name: len(own) for name, own in cells.items()} == RUNS
+    own = load_study(Path(__file__).parents[2] / "tools/studies/abstract_sizes.yaml", {"method": "no-prompt"})
+    every = chain(own.cells, *cells.values())
+    recipes = [cell.recipe for cell in every if "fine-tuning" in cell.name or "no-prompt" in cell.name]
+    assert {
+        (r.head, r.template, r.small_data, r.train.freeze, r.transitions, r.teaching.members) for r in recipes
+    } == {("linear", "{text}", False, None, None, 0)}
 
 
 def test_paper1_backbones(run, checkpoint, tmp_path):

@@ -27,6 +27,13 @@ class Checkpoint(NamedTuple):
     lower_case: bool | None = None  # None leaves it to the tokenizer's own files
 
 
+class Offer(NamedTuple):
+    """A model that a host has, and that is not on disk."""
+
+    settings: Architecture
+    size: int  # bytes, or 0 if the host does not say
+
+
 def choose(wanted: Iterable[str], present: Container[str], place: str | Path) -> str:
     """The first of the `wanted` file names that is present."""
     for name in wanted:

@@ -1,7 +1,9 @@
 """Downloading from Hugging Face only the files that a backbone needs."""
 
+import fnmatch
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from huggingface_hub import HfApi, hf_hub_download, try_to_load_from_cache
@@ -16,6 +18,7 @@ from medcls.models.backbones.folder import (
     VOCABULARIES,
     WEIGHTS,
     Checkpoint,
+    Offer,
     choose,
     read_folder,
     shards,
@@ -28,8 +31,27 @@ TIMEOUT_SECONDS = 5
 
 def from_hub(repo: str, cached_only: bool) -> Checkpoint | None:
     """The checkpoint of a repository. One that is cached whole costs no network call."""
-    try:
+    with _explained(repo):
         return _cached(repo) or (None if cached_only else _download(repo))
+
+
+def hub_offer(repo: str) -> Offer:
+    """Only the configuration is downloaded."""
+    with _explained(repo):
+        sizes = _files(repo, with_sizes=True)
+        config, vocabulary, weights = (
+            choose(names, sizes, repo) for names in (CONFIGS, VOCABULARIES, WEIGHTS)
+        )
+        settings = read_settings(_download_file(repo, config))
+    whole = Path(weights.removesuffix(".index.json"))  # whose shards are model-00001-of-00002.safetensors
+    parts = fnmatch.filter(sizes, f"{whole.stem}-*{whole.suffix}") if weights != whole.name else []
+    return Offer(settings, sum(sizes[name] for name in (vocabulary, weights, *parts)))
+
+
+@contextmanager
+def _explained(repo: str) -> Iterator[None]:
+    try:
+        yield
     except OfflineModeIsEnabled as error:  # no DownloadFailed: the user wants no other host asked either
         raise MedclsError(
             f"The backbone {repo} is not a folder or a cached model, and HF_HUB_OFFLINE forbids downloading "
@@ -60,15 +82,19 @@ def _cached(repo: str) -> Checkpoint | None:
     return None
 
 
+def _files(repo: str, with_sizes: bool = False) -> dict[str, int]:
+    listing = HfApi().model_info(repo, timeout=TIMEOUT_SECONDS, files_metadata=with_sizes)
+    return {file.rfilename: file.size or 0 for file in listing.siblings or []}
+
+
+def _download_file(repo: str, name: str) -> Path:
+    with _no_progress_bars():
+        return Path(hf_hub_download(repo, name))
+
+
 def _download(repo: str) -> Checkpoint:
-    listing = HfApi().model_info(repo, timeout=TIMEOUT_SECONDS)
-    present = {file.rfilename for file in listing.siblings or []}
+    present, download = set(_files(repo)), partial(_download_file, repo)
     config, vocabulary, weights = (choose(names, present, repo) for names in (CONFIGS, VOCABULARIES, WEIGHTS))
-
-    def download(name: str) -> Path:
-        with _no_progress_bars():
-            return Path(hf_hub_download(repo, name))
-
     read_settings(download(config))  # refuses another architecture before the long download
     for name in sorted(present & {vocabulary, "merges.txt", *OPTION_FILES}):
         download(name)

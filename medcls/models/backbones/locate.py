@@ -3,25 +3,39 @@
 import logging
 import os
 import re
+from collections.abc import Callable
+from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import TypeVar
 
 from rapidfuzz.fuzz import ratio
 from rapidfuzz.process import extractOne
 
-from medcls.download import DownloadFailed, fetch
+from medcls.download import DownloadFailed, fetch, size_at
 from medcls.errors import MedclsError
 from medcls.files import user_path
 from medcls.models.backbones.builtin import BUILTINS, HUB_ALIASES, ON_THE_HUB, OTHER_SOURCE
-from medcls.models.backbones.folder import Checkpoint, read_folder
+from medcls.models.backbones.folder import Checkpoint, Offer, read_folder
 
 logger = logging.getLogger(__name__)
 
 HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+Answer = TypeVar("Answer")
 
 
 def locate(name: str) -> Checkpoint:
     """Find a folder, a PaddleNLP name or a Hugging Face id, downloading what is not yet cached."""
+    return _find(name, partial(_from_source, cached_only=False))
+
+
+def on_offer(name: str) -> Offer | None:
+    """What `locate` would download, or None if the backbone is on disk. It fails as that would."""
+    found = _find(name, _offer)
+    return found if isinstance(found, Offer) else None
+
+
+def _find(name: str, ask_host: Callable[[str], Answer | None]) -> Checkpoint | Answer:
     path = user_path(name)
     if name and path.is_dir():
         return read_folder(path)
@@ -29,10 +43,10 @@ def locate(name: str) -> Checkpoint:
         raise MedclsError(f"The backbone {name} is a file. Give its folder: backbone={path.parent}")
     if not HUB_ID.fullmatch(name):
         raise MedclsError(f"The backbone {name!r} is not a folder, a PaddleNLP name or a Hugging Face id.")
-    return _from_either_source(HUB_ALIASES.get(name, name))
+    return _from_either_source(HUB_ALIASES.get(name, name), ask_host)
 
 
-def _from_either_source(name: str) -> Checkpoint:
+def _from_either_source(name: str, ask_host: Callable[[str], Answer | None]) -> Checkpoint | Answer:
     """Both caches come before either host, so that a blocked host is waited for only once."""
     names = [name, OTHER_SOURCE[name]] if name in OTHER_SOURCE else [name]
     failures: list[DownloadFailed] = []
@@ -40,7 +54,7 @@ def _from_either_source(name: str) -> Checkpoint:
         if failures:
             logger.info("%s could not be downloaded. Trying the same model as %s.", name, _described(source))
         try:
-            checkpoint = _from_source(source, cached_only)
+            checkpoint = _from_source(source, cached_only) if cached_only else ask_host(source)
         except DownloadFailed as failure:
             failures.append(failure)
             continue
@@ -58,6 +72,15 @@ def _from_source(name: str, cached_only: bool) -> Checkpoint | None:
     from medcls.models.backbones.hub import from_hub  # only this route needs huggingface_hub
 
     return from_hub(name, cached_only)
+
+
+def _offer(name: str) -> Offer:
+    if builtin := BUILTINS.get(name):
+        return Offer(builtin.settings, size_at(builtin.vocabulary_url) + size_at(builtin.weights_url))
+
+    from medcls.models.backbones.hub import hub_offer
+
+    return hub_offer(name)
 
 
 def _from_paddlenlp(name: str, cached_only: bool) -> Checkpoint | None:

@@ -33,8 +33,10 @@ class Hub(BaseHTTPRequestHandler):
         if ("paddlenlp" if self.path.startswith("/paddlenlp") else "hub") in self.server.blocked:
             self.close_connection = True  # without an answer
             return b""
-        if self.path in ("/api/models/lab/tiny", f"/api/models/{BERT_REPO}"):
-            siblings = [{"rfilename": path.name} for path in self.server.folder.iterdir()]
+        if self.path.partition("?")[0] in ("/api/models/lab/tiny", f"/api/models/{BERT_REPO}"):
+            siblings = [
+                {"rfilename": path.name, "size": path.stat().st_size} for path in self.server.folder.iterdir()
+            ]
             body = json.dumps({"id": "lab/tiny", "sha": COMMIT, "siblings": siblings}).encode()
         elif file.is_file() and name not in self.server.broken:
             body = file.read_bytes()
