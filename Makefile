@@ -28,7 +28,7 @@ setup-gpu: setup
 	rm -r $(VENV)/wheels
 
 demo: setup
-	$(BIN)/medcls run demo
+	$(BIN)/medcls run demo --overwrite
 	$(BIN)/medcls predict runs/demo medcls/samples/queries_new.txt
 
 demo-abstracts: setup

@@ -29,6 +29,7 @@ from medcls.inference.explaining import explained
 from medcls.prompts.packing import offsets
 from medcls.recipe import Recipe, make_recipe
 from medcls.recipe.loading import dotted
+from medcls.review import Answered, review, unseen_answers
 from medcls.training.distributed import Processes
 
 logger = logging.getLogger(__name__)
@@ -156,7 +157,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         values = given.values or (named if list(plan.target.labels) == sorted(named) else {})
 
         def adopt(model: Model) -> None:
-            self.model_, manifest = model, model.manifest
+            self.model_, manifest, self._unseen = model, model.manifest, Answered()
             if values and not any(isinstance(value, str) for value in values.values()):
                 manifest.classes = [values[label] for label in plan.target.labels]
             manifest.indicator = [label_name(column) for column in given.indicator or ()]
@@ -166,6 +167,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             fitted = fit(plan, cache, keep=adopt)
         adopt(fitted.model)
         self.history_, self.members_ = vars(fitted.history), member_scores(plan, fitted.members)
+        self._unseen = unseen_answers(plan, fitted.answers, fitted.members)
         if plan.splits.only_names:
             logger.warning("%s %s", UNMEASURED, UNCALIBRATED)
         elif not self.model_.is_calibrated and recipe.data.calibration != 0:
@@ -244,6 +246,26 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if explain:
             predictions = (explained(model, prediction) for prediction in predictions)
         return list(map(as_record, ranked(predictions, name) if name else predictions))
+
+    def review(self, texts: Texts, labels: Iterable[Any]) -> list[dict[str, Any]]:
+        """Every text, in the order of review.xlsx: probable mistakes, then those most worth labelling.
+
+        Each record has the text's "index" among those given, from 0, the "reason" to look at it if there is
+        one, and the model's answer as the method `label` gives it.
+
+        Parameters
+        ----------
+        texts, labels
+            As in `fit`, with None for a text that has no label yet.
+        """
+        if (model := self._model()).manifest.abstracts:
+            raise MedclsError("A review is of whole texts, and this model labels the sentences of abstracts.")
+        return [
+            {"index": row, **(as_record(prediction) if prediction else {}), "reason": reason}
+            for row, prediction, reason in review(
+                model, self._labelled(texts, labels), getattr(self, "_unseen", {})
+            )
+        ]
 
     def score(self, texts: Texts, labels: Iterable[Any], sample_weight: Any = None) -> float:
         """Accuracy: for abstracts over the sentences; with several labels, the share wholly right."""

@@ -1,8 +1,12 @@
 # medcls run demo
-# A few minutes on a laptop: the mts head on a small model-written sample of patient queries.
+# A minute on a laptop: the mts head on a small model-written sample of patient queries.
 backbone: google-bert/bert-base-chinese
 head: mts
 template: "{text}的意图是{label}"
 data:
   name: sample_queries
   calibration: 0  # that would take two more trainings
+train:
+  epochs: 5
+  lr: 1e-4
+  freeze: 6

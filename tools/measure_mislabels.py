@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from medcls.data import Document, read_labelled
-from medcls.runs.mislabels import find_suspects
+from medcls.fitting.suspects import find_suspects
 
 FLIPPED, SEEDS, SMALL = 0.05, (1, 2, 3), 300
 

@@ -9,6 +9,9 @@ def command(
         list[str] | None,
         typer.Argument(metavar="[KEY=VALUE]...", help="Such as data.train=my.xlsx or seed=1."),
     ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the folder's run, once the new one has finished.")
+    ] = False,
 ) -> None:
     """Train a recipe and write its run folder. The same command resumes a run that was stopped."""
     from medcls.recipe import parse_overrides
@@ -16,7 +19,7 @@ def command(
     from medcls.runs.scoring import summary
 
     try:
-        metrics = run(recipe, parse_overrides(overrides or []))
+        metrics = run(recipe, parse_overrides(overrides or []), overwrite=overwrite)
     except KeyboardInterrupt:
         typer.echo("Stopped. Repeat the command to resume from the last checkpoint.", err=True)
         raise

@@ -112,7 +112,7 @@ class _Table:
     def asked_label(self) -> str | None:
         if "sentences" in self.names and not find(self.names, self.options.asked("label_column")):
             return None  # it is a key of each sentence
-        return next(iter(self.asked("label_column")), None)
+        return next(iter(self.asked("label_column")), self.own.reviewed)
 
     def groups(self, has_label: bool) -> list[str]:
         """The columns that say whose a row is. They are neither text nor label, even with grouping off."""

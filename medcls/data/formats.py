@@ -73,7 +73,7 @@ UNREADABLE = {
 def open_source(
     path: Path, options: ReadOptions, *, abstracts: bool, labels: Labels, whole: bool = False
 ) -> Iterator[Source]:
-    """Open `path` in whichever format it has. With `whole`, each record of an export has its `reference`."""
+    """Open `path` in whichever format it has. With `whole`, each record keeps its row or its `reference`."""
     name, encoding = str(path), codec(options.encoding)
     with open_bytes(path) as stream:
         format_ = _format(path, stream.peek(HEAD), encoding, options, labels)
@@ -91,7 +91,7 @@ def open_source(
             yield Source(format_, read_plain(lines, name, abstracts=abstracts))
         else:
             format_, rows = _rows(format_, stream, text, name, options)
-            yield table_source(format_, rows, name, options, abstracts, labels)
+            yield table_source(format_, rows, name, options, abstracts, labels, whole)
 
 
 def _format(path: Path, start: bytes, encoding: str, options: ReadOptions, labels: Labels) -> Format:

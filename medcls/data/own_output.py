@@ -14,6 +14,8 @@ PREFIXED = re.compile(
     r"(predicted_)+(label|score)s?|(medcls_)+(note|explanation|heading|sentence_number|rank|probability_.+)"
 )
 PROBABILITY = "probability_"  # and a label: the name of that label's column
+# The columns of review.xlsx. The first ends in the name of the column that a person fills in.
+GUESS, SURENESS, REASON, FIRST_ROW = "medcls_guess_", "medcls_probability", "medcls_reason", "medcls_row"
 MARKS = re.compile(r"[;|,、#，；]")
 
 
@@ -22,13 +24,18 @@ class OwnOutput:
     columns: Sequence[str]
     labels: Sequence[str]  # those of them that hold labels
     rivals: Sequence[str]  # the other columns that hold the same labels
+    reviewed: str | None  # in a review sheet, the person's labels
+
+
+def is_of_review(name: str) -> bool:
+    return name.startswith(GUESS) or name in (SURENESS, REASON, FIRST_ROW)
 
 
 def own_output(rows: Sequence[Row], names: Sequence[str]) -> OwnOutput:
     """A plain `label` is medcls's when a column of medcls's scores follows it."""
-    own = [name for name in names if PREFIXED.fullmatch(name)]
+    own = [name for name in names if PREFIXED.fullmatch(name) or is_of_review(name)]
     if not own and not any(map(SCORE.fullmatch, names)):
-        return OwnOutput((), (), ())
+        return OwnOutput((), (), (), None)
     values = column_values(rows, names)
     others = [name for name in names if name not in own and not SCORE.fullmatch(name)]
     label = None
@@ -50,7 +57,7 @@ def own_output(rows: Sequence[Row], names: Sequence[str]) -> OwnOutput:
         own.append("explanation")
     others = [name for name in others if name not in own]
     rivals = dict.fromkeys(rival for label in labels for rival in _rivals(values, label, others))
-    return OwnOutput(own, labels, list(rivals))
+    return OwnOutput(own, labels, list(rivals), next((name for name in names if GUESS + name in own), None))
 
 
 def _are_ours(

@@ -33,6 +33,7 @@ def table_source(
     options: ReadOptions,
     abstracts: bool,
     labels: Labels,
+    whole: bool = False,
 ) -> Source:
     # Labels are chosen from every row: the top of a file sorted by label shows only one.
     head = list(islice(rows, SAMPLE_ROWS if labels == "ignored" else None))
@@ -49,7 +50,7 @@ def table_source(
         text = columns.text
         whole = ((origin, row.get(label)) for origin, row in head if not lists_sentences(row, text))
         cells = LabelCells(whole, name, options)
-    reader = RowReader(columns, cells, abstracts=abstracts, keeps_rows=labels != "required")
+    reader = RowReader(columns, cells, abstracts=abstracts, keeps_rows=whole or labels != "required")
     documents = (
         reader.document(row, number, origin) for number, (origin, row) in enumerate(chain(head, rows), 1)
     )

@@ -94,7 +94,7 @@ class _Table:
         self._spool.seek(0)
         for _ in range(self._count):
             row, hidden, added = pickle.load(self._spool)
-            kept = [_flat(row.get(name)) for name in inputs]
+            kept = [flat(row.get(name)) for name in inputs]
             yield from (([*kept, *map(cells.get, keys)], hidden) for cells in added)
 
 
@@ -154,7 +154,7 @@ def _free_names(keys: Iterable[Key], inputs: Iterable[str]) -> Iterator[str]:
         yield name
 
 
-def _flat(value: Any) -> Any:
+def flat(value: Any) -> Any:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
 
 

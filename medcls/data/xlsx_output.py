@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lxml.etree import SerialisationError, fromstring
 from openpyxl import Workbook
@@ -15,6 +15,7 @@ from openpyxl.cell._writer import lxml_write_cell as write_cell
 from openpyxl.compat import safe_string
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet._writer import WorksheetWriter
+from openpyxl.worksheet.datavalidation import DataValidation
 
 from medcls.data.sheet_rows import XLSX_ROWS, ColumnLook, SavedCell
 from medcls.errors import MedclsError
@@ -67,12 +68,25 @@ class _SheetWriter(WorksheetWriter):
         pass
 
 
+class Form(NamedTuple):
+    """What makes a sheet one to fill in: a header that stays in view, and a drop-down in one column."""
+
+    title: str
+    column: int
+    choices: Sequence[str]
+
+
 def write_xlsx(
-    rows: Iterable[tuple[Sequence[Any], bool]], columns: Mapping[int, ColumnLook], path: Path
+    rows: Iterable[tuple[Sequence[Any], bool]],
+    columns: Mapping[int, ColumnLook],
+    path: Path,
+    form: Form | None = None,
 ) -> None:
     """`rows` are the cells, and whether the row is hidden. `columns` go by their position from 0."""
     book = Workbook(write_only=True)
-    sheet = book.create_sheet("predictions")
+    sheet = book.create_sheet(form.title if form else "predictions")
+    if form:
+        _add_form(book, sheet, form)
     for index, look in columns.items():
         dimension = sheet.column_dimensions[get_column_letter(index + 1)]
         dimension.hidden = look.hidden
@@ -91,6 +105,20 @@ def write_xlsx(
         with suppress(Exception):  # it is closed already, unless something has gone wrong
             sheet._writer.close()
         scratch.unlink(missing_ok=True)
+
+
+def _add_form(book: Workbook, sheet: Any, form: Form) -> None:
+    """The choices lie on a hidden sheet, since a list in the rule itself is short and can hold no comma."""
+    choices, letter = book.create_sheet("medcls_labels"), get_column_letter(form.column + 1)
+    choices.sheet_state, sheet.freeze_panes = "hidden", "A2"
+    for choice in form.choices:
+        choices.append([_text_cell(choices, choice)])
+    cells = f"{letter}2:{letter}{XLSX_ROWS}"
+    # Without an error message, so that a new label or a list of them can be typed.
+    rule = DataValidation(
+        "list", formula1=f"{choices.title}!$A$1:$A${len(form.choices)}", sqref=cells, allow_blank=True
+    )
+    sheet.data_validations.append(rule)
 
 
 def _check_fits(number: int, cells: Sequence[Any]) -> None:

@@ -24,8 +24,10 @@ def defaults(plan: Plan) -> dict[str, Any]:
     return chosen | {"train.freeze": chosen["layers"] // 2}
 
 
-def fit_and_score(plan: Plan, examples: TrainingSet, folds: Sequence[np.ndarray]) -> tuple[Model, Scores]:
-    """Also the out-of-fold scores of the training rows: of all, or in a large set of those in `folds`."""
+def fit_and_score(
+    plan: Plan, examples: TrainingSet, folds: Sequence[np.ndarray]
+) -> tuple[Model, Scores, float]:
+    """Also the training rows' out-of-fold scores and the gain from doubling them, as `fit_probe` has them."""
     from medcls.compute import choose_ops
     from medcls.training.probe_fit import fit_probe, fit_to_names
     from medcls.training.prompt_setup import pretrained, readable_prompts
@@ -50,13 +52,15 @@ def fit_and_score(plan: Plan, examples: TrainingSet, folds: Sequence[np.ndarray]
 
         if splits.only_names:
             network.probe = fit_to_names(read, examples.documents, texts, target, recipe.seed)
-            values = np.full((len(splits.train), len(target.labels)), np.nan, np.float32)
+            values, doubling = np.full((len(splits.train), len(target.labels)), np.nan, np.float32), np.nan
         else:
             names = [Document("", (recipe.name_text(label),)) for label in target.labels]
-            network.probe, values = fit_probe(read, texts, names, target, folds, spec.compares, recipe.seed)
+            network.probe, values, doubling = fit_probe(
+                read, texts, names, target, folds, spec.compares, recipe.seed
+            )
     count = segment_count(splits.train)  # the rest are label phrases
     model = Model(Manifest.of("probe", target, network=network.describe(), prompt=spec), network)
-    return model, Scores.of(values[:count], cut=None if splits.only_names else cut[:count])
+    return model, Scores.of(values[:count], cut=None if splits.only_names else cut[:count]), doubling
 
 
 def fit(plan: Plan, examples: TrainingSet, folder: Path | None) -> tuple[Model, History]:

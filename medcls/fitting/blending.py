@@ -24,11 +24,7 @@ def weigh(target: Target, members: Sequence[np.ndarray], truth: np.ndarray) -> n
 
     def loss(weights: np.ndarray) -> float:
         answers = target.answer(Scores.of(np.tensordot(weights, logits, 1)), Calibration())
-        right = [
-            choice.probabilities[np.arange(len(truth)), choice.truth]
-            for choice in target.choices(truth, answers)
-        ]
-        return -np.log(np.add(right, 1e-9)).sum() + FIRMNESS / 2 * ((weights - PRIOR) ** 2).sum()
+        return target.log_losses(truth, answers).sum() + FIRMNESS / 2 * ((weights - PRIOR) ** 2).sum()
 
     weights = minimize(loss, PRIOR, bounds=[(1e-3, None)] * len(members), options={"ftol": 1e-5}).x
     weights /= [own.temperature for own in calibrations]

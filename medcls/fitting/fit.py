@@ -49,13 +49,14 @@ def fit(plan: Plan, cache: ScoreCache, keep: Callable[[Model], object] = id) -> 
         _describe(model, plan)
         return Fitted(model, history, judge(model, plan, out_of_fold), {})
 
-    plan = replace(plan, frozen_outputs=FrozenOutputs() if family.trains_in_steps else None)
+    if family.trains_in_steps and not plan.frozen_outputs:
+        plan = replace(plan, frozen_outputs=FrozenOutputs())
     probe, members = _fit_probe(plan)
     alone = _choose(plan, {PROBE: probe}, members, History())
     if not family.trains_in_steps:
         return alone
-    keep(alone.model)
     _announce(plan, members)
+    keep(alone.model)
 
     prompt, history, member = _fit_prompt(plan, cache)
     assert prompt.manifest.prompt
@@ -68,16 +69,16 @@ def _fit_probe(plan: Plan) -> tuple[Model, dict[str, Member]]:
     from medcls.families.probe import fit_and_score
 
     started, folds = time.monotonic(), plan.splits.scored_folds(plan.recipe.seed)
-    model, out_of_fold = fit_and_score(plan, _examples(plan), [rows for _, _, rows in folds])
+    model, out_of_fold, doubling = fit_and_score(plan, _examples(plan), [rows for _, _, rows in folds])
     model.manifest.train_seconds = time.monotonic() - started
     model.manifest.scripts = _scripts(plan)
-    return model, {PROBE: _member(model, plan, out_of_fold)}
+    return model, {PROBE: _member(model, plan, out_of_fold)._replace(doubling=doubling)}
 
 
 def _announce(plan: Plan, members: Mapping[str, Member]) -> None:
     scores = member_scores(plan, members)[PROBE]
     said = "".join(f"  {name} {scores[name]:.4f}" for name in plan.target.headlines[:2] if name in scores)
-    logger.info("The probe is ready.%s\nIf you stop from now on, it is your model.", said)
+    logger.info("The probe is ready.%s", said)
 
 
 def _fit_prompt(plan: Plan, cache: ScoreCache) -> tuple[Model, History, Member]:
@@ -235,7 +236,7 @@ def _describe(model: Model, plan: Plan) -> None:
     for teacher in plan.recipe.teacher:
         model.seen |= read_seen_texts(teacher) or Seen()
     if isinstance(model.scorer, PromptScorer):
-        model.scorer.kept = None  # or it would keep what it reads for as long as it is used
+        model.scorer.kept = model.scorer.kept_states = None  # or it would keep all that it ever reads
 
 
 def _scripts(plan: Plan) -> list[str]:

@@ -1,5 +1,6 @@
 """What the probe and the prompt each scored. A run keeps it, so that ways of blending compare at no cost."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -22,12 +23,14 @@ class Member(NamedTuple):
     reported: Scores
     seconds: float  # of its final fit
     fold_seconds: float = 0.0
+    doubling: float = math.nan  # what its macro-F1 gains from half of the training rows to all of them
 
 
 def save_members(members: Mapping[str, Member], labels: list[str], path: Path) -> None:
     arrays = {"labels": np.array(labels)}
     for name, member in members.items():
         arrays[f"{name}.seconds"] = np.array([member.seconds, member.fold_seconds])
+        arrays[f"{name}.doubling"] = np.array(member.doubling)
         for split in SPLITS:
             arrays[f"{name}.{split}"], arrays[f"{name}.{split}.notes"] = getattr(member, split)
     with atomic(path) as scratch:
@@ -40,7 +43,8 @@ def load_members(path: Path) -> dict[str, Member]:
 
             def member(name: str) -> Member:
                 splits = (Scores(saved[f"{name}.{key}"], saved[f"{name}.{key}.notes"]) for key in SPLITS)
-                return Member._make([*splits, *saved[f"{name}.seconds"].tolist()])
+                doubling = float(saved.get(f"{name}.doubling", math.nan))  # version 0.4.0 had none
+                return Member._make([*splits, *saved[f"{name}.seconds"].tolist(), doubling])
 
             return {name: member(name) for name in (PROMPT, PROBE) if f"{name}.train" in saved}
     except (*ZIP_DAMAGE, FileNotFoundError) as error:

@@ -29,13 +29,25 @@ class PromptScorer:
     prompter: Prompter
     label_count: int  # of the head; 0 if there is none
     probe: "Probe | None" = None
-    kept: Any = None  # the `FrozenOutputs` of a network that is being fitted
+    # The `FrozenOutputs` of a network that is being fitted: its lower layers', and its probe's states.
+    kept: Any = None
+    kept_states: Any = None
     batch_tokens: int
     threads = 1  # how many batches may be run at once
 
     def run_batch(self, batch: Batch) -> Sequence[np.ndarray]:
         """The head's scores [slots, labels]; then for a probe, the states [tokens, hidden] at two depths."""
         raise NotImplementedError
+
+    def read_batch(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        """The head's scores, and each text's mean states [slots × columns, 2, hidden]."""
+        from medcls.inference.probe import mean_rows
+
+        outputs = self.run_batch(batch)
+        starts, stops = np.transpose(batch.texts)
+        averaging = mean_rows(starts, stops - starts, len(batch.tokens))
+        means = np.stack([averaging @ states for states in outputs[-2:]], 1)
+        return outputs[0][:, : self.label_count], means
 
     def save(self, folder: Path) -> None:
         raise NotImplementedError
@@ -65,22 +77,13 @@ class PromptScorer:
 
     def read(self, documents: Sequence[Document]) -> tuple[Scores, "Reading"]:
         """One pass of the encoder gives both the head's scores and what a probe needs."""
-        from medcls.inference.probe import Reading, count_ngrams, mean_rows
-
-        def run(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-            outputs = self.run_batch(batch)
-            starts, stops = np.transpose(batch.texts)
-            averaging = mean_rows(starts, stops - starts, len(batch.tokens))
-            means = np.stack(
-                [averaging @ states for states in outputs[-2:]], 1
-            )  # [slots × columns, 2, hidden]
-            return outputs[0][:, : self.label_count], means
+        from medcls.inference.probe import Reading, count_ngrams
 
         prompts = Prompts(self.prompter, documents)
         owners, states = _slot_segments(prompts), np.empty(0)
         values = np.empty((len(owners), self.label_count), np.float32)
         with self.session():
-            for slots, (scores, means) in _run(prompts, run, self.batch_tokens, self.threads):
+            for slots, (scores, means) in _run(prompts, self.read_batch, self.batch_tokens, self.threads):
                 means = means.reshape(len(slots), -1, *means.shape[1:])
                 states = (
                     states if states.size else np.zeros((len(prompts.owner), *means.shape[1:]), np.float32)

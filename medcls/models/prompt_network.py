@@ -16,7 +16,7 @@ from medcls.models.encoder import Encoder, Inputs, embed, encoder_layers, transf
 from medcls.models.heads import Head, read_out
 from medcls.models.weights import FILE_NAME, load_weights, save_weights
 from medcls.prompts.encoding import Prompter
-from medcls.prompts.packing import Batch
+from medcls.prompts.packing import Batch, offsets
 
 CPU_BATCH_TOKENS, GPU_BATCH_TOKENS = 1024, 16384  # on a CPU, activations should stay in its cache
 
@@ -47,9 +47,7 @@ class PromptNetwork(PromptScorer, paddle.nn.Layer):
         lower, upper = self.lower(inputs, ops) if lower is None else lower, self.upper_layers
         found = []
         if self.head is not None:
-            found.append(
-                classify(transform(upper, lower, inputs, ops, to_slots=inputs.pairs is None), inputs)
-            )
+            found.append(classify(self._tuned(lower, inputs, ops), inputs))
             if self.untrained is None:
                 return found
             upper = list(self.untrained.encoder.layers)
@@ -68,12 +66,20 @@ class PromptNetwork(PromptScorer, paddle.nn.Layer):
         layers = list(self.body.encoder.layers)[: self.frozen]
         return transform(layers, embed(self.body, inputs, ops), inputs, ops, to_slots=False)
 
+    def _tuned(self, lower: Any, inputs: Inputs, ops: Ops) -> Any:
+        return transform(self.upper_layers, lower, inputs, ops, to_slots=inputs.pairs is None)
+
     def recall_lower(self, batch: Batch, inputs: Inputs) -> paddle.Tensor | None:
         """`lower`, where outputs are kept: only sequences that are new cost anything."""
         if self.kept is None:
             return None
-        with paddle.no_grad():
-            return paddle.to_tensor(self.kept.of(batch, lambda: self.lower(inputs, self.ops).numpy()))
+
+        def compute(new: Batch) -> list[np.ndarray]:
+            with paddle.no_grad():
+                lower = self.lower(inputs if new is batch else Inputs.of(new, self.ops), self.ops)
+            return np.split(lower.numpy(), new.starts[1:-1])
+
+        return paddle.to_tensor(self.kept.of(batch, compute).reshape(len(batch.tokens), -1))
 
     def classify(self, hidden: paddle.Tensor, inputs: Inputs) -> paddle.Tensor:
         """[slots, labels]"""
@@ -86,6 +92,25 @@ class PromptNetwork(PromptScorer, paddle.nn.Layer):
         inputs = Inputs.of(batch, self.ops)
         outputs = self.outputs(inputs, self.ops, self.classify, self.recall_lower(batch, inputs))
         return [output.astype("float32").numpy() for output in outputs]
+
+    def read_batch(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        """Where the probe's states are kept, a text that was read before goes only through tuned layers."""
+        if self.kept_states is None:
+            return super().read_batch(batch)
+        scores = np.empty((0 if self.label_count else len(batch.slots), self.label_count), np.float32)
+
+        def compute(new: Batch) -> list[np.ndarray]:
+            nonlocal scores
+            own, means = PromptScorer.read_batch(self, new)
+            scores = own if new is batch else scores
+            return np.split(means, offsets([len(prompt.texts) for prompt in new.prompts])[1:-1])
+
+        means = self.kept_states.of(batch, compute).reshape(len(batch.texts), 2, -1)
+        if len(scores) < len(batch.slots):
+            lower = self.recall_lower(batch, inputs := Inputs.of(batch, self.ops))
+            lower = self.lower(inputs, self.ops) if lower is None else lower
+            scores = self.classify(self._tuned(lower, inputs, self.ops), inputs).numpy()
+        return scores, means
 
     @contextmanager
     def session(self) -> Iterator[None]:

@@ -25,6 +25,7 @@ class Batch(NamedTuple):
     slot_starts: np.ndarray  # [sequences + 1], offsets into `slots`
     texts: Sequence[tuple[int, int]] = ()  # [slots × columns], offsets into `tokens`
     pairs: np.ndarray | None = None  # [2, sequences, tokens]: 1 on each first text, and on each second
+    prompts: Sequence[Prompt] = ()  # what it was packed from
 
 
 class Grid(NamedTuple):
@@ -73,6 +74,7 @@ def pack(prompts: Sequence[Prompt]) -> Batch:
         slot_starts=slot_starts,
         texts=texts,
         pairs=pairs,
+        prompts=prompts,
     )
 
 

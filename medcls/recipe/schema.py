@@ -128,6 +128,7 @@ class Recipe(Section):
     transitions: NonNegativeFloat | None = None
     teacher: Annotated[list[File], BeforeValidator(_listed)] = []
     small_data: bool = False
+    review: bool = True
     data: DataSettings = DataSettings()
     train: TrainSettings = TrainSettings()
     teaching: TeachingSettings = TeachingSettings()
@@ -160,7 +161,9 @@ class Recipe(Section):
 
     def portable(self, exclude_defaults: bool = False) -> dict[str, Any]:
         """The settings that shape the model, without where its data lay or which machine trained it."""
-        local: dict[str, Any] = dict.fromkeys(("data", "teacher", "out", "device", "precision"), True)
+        local: dict[str, Any] = dict.fromkeys(
+            ("data", "teacher", "review", "out", "device", "precision"), True
+        )
         local["train"] = {"accumulate", "recompute", "checkpoint_seconds"}
         local["hsln"] = {"vectors"}
         return self.model_dump(mode="json", exclude=local, exclude_defaults=exclude_defaults)

@@ -9,11 +9,13 @@ from medcls.metrics import headline_order, mostly_missed
 LEAST_GAP = 0.005  # between two scores, for one to be called ahead
 USEFUL_AUC = 0.7  # of the lower bound
 CLASSES_NAMED = 5
+LEAST_GAIN = 0.03  # of macro-F1, which is more than its noise on a few hundred rows
 
 
 def advice(metrics: Mapping[str, Any]) -> list[str]:
     """Older run folders lack some of the keys."""
-    return [*_on_the_baseline(metrics), *_on_missed_classes(metrics)] if metrics["count"] else []
+    sources = (_on_the_baseline, _on_missed_classes, _on_more_labels) if metrics["count"] else ()
+    return [sentence for source in sources for sentence in source(metrics)]
 
 
 def _on_the_baseline(metrics: Mapping[str, Any]) -> Iterator[str]:
@@ -48,3 +50,8 @@ def _on_missed_classes(metrics: Mapping[str, Any]) -> Iterator[str]:
     if [label for label, *_ in missed] == [ranked] and metrics["intervals"]["auc"][0] >= USEFUL_AUC:
         remedy = f"to find the rest, predict with --rank-by {shlex.quote(ranked)} and read from the top"
     yield f"Mostly missed: {listed}; {remedy}."
+
+
+def _on_more_labels(metrics: Mapping[str, Any]) -> Iterator[str]:
+    if (gain := metrics.get("gain_from_doubling", 0)) >= LEAST_GAIN:
+        yield f"More labels are still helping: with half of yours, the probe's macro-F1 is {gain:.2f} lower."

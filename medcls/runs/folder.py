@@ -1,18 +1,36 @@
 """The run folder: one run owns it, and that run can always be taken up again."""
 
 import json
+import logging
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from medcls.errors import MedclsError
-from medcls.files import atomic, remove, writing
+from medcls.files import atomic, checksum, remove, writing
 from medcls.training.interrupts import Diverged
 
+logger = logging.getLogger(__name__)
+
 IDENTITY, LOCK, DIVERGED, CHECKPOINTS = "run.json", ".lock", ".diverged", "checkpoints"
+
+# A run that is to replace the folder's is made in the first, which becomes the second as it moves in.
+NEXT, MOVING = ".next", ".moving"
+REVIEW, REVIEW_CHECKSUM, EDITED, ENCODED = "review.xlsx", ".review.sha256", "edited", "encoded"
+# What a run writes, in the order in which one moves in. Anything else in its folder is the user's.
+RUN_FILES = (
+    *(CHECKPOINTS, DIVERGED, ENCODED, "recipe.yaml", "history.json", "members.npz", "groups.npy"),
+    *("sample.jsonl", "predictions.jsonl", "report.html", "model", IDENTITY, "metrics.json"),
+)
+
+
+class OtherRun(MedclsError):
+    """The folder belongs to a run with other settings or data."""
 
 
 def write_text(path: Path, text: str) -> None:
@@ -24,10 +42,90 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, ensure_ascii=False, indent=1) + "\n")
 
 
+def note_review(folder: Path) -> None:
+    write_text(folder / REVIEW_CHECKSUM, checksum(folder / REVIEW))
+
+
+def keep_edited_review(folder: Path) -> None:
+    """Copy a review.xlsx that someone has saved since it was written, as it may hold their only labels."""
+    if not (sheet := folder / REVIEW).is_file():
+        return
+    copies, noted = list((folder / EDITED).glob("*.xlsx")), folder / REVIEW_CHECKSUM
+    if checksum(sheet) not in (noted.is_file() and noted.read_text(), *map(checksum, copies)):
+        names = (folder / EDITED / f"review-{number}.xlsx" for number in count(len(copies) + 1))
+        with atomic(copy := next(name for name in names if not name.exists())) as scratch:
+            shutil.copyfile(sheet, scratch)
+        logger.info("Your edited %s is kept as %s.", REVIEW, copy)
+
+
+def needs_replacing(folder: Path, identity: Mapping[str, Any]) -> bool:
+    """Whether the folder holds a finished run, or one that `identity` cannot take up."""
+    try:
+        _check_owner(folder, identity)
+    except OtherRun:
+        return True
+    return (folder / "metrics.json").exists() or (folder / NEXT).exists()
+
+
+@contextmanager
+def replacing(folder: Path, identity: Mapping[str, Any]) -> Iterator[None]:
+    """Hold `folder / NEXT` for a run. If the block finishes, that run takes the place of the folder's."""
+    with _locked(folder):
+        try:
+            _check_owner(folder / NEXT, identity)
+        except OtherRun:  # an unfinished replacement, which is overwritten too
+            remove(folder / NEXT)
+        with claim(folder / NEXT, identity):
+            yield
+        keep_edited_review(folder)
+        for name in reversed(RUN_FILES):
+            if name != IDENTITY:  # without it, this would no longer be known for a run's folder
+                remove(folder / name)
+        (folder / NEXT).rename(folder / MOVING)
+        _move_in(folder)
+
+
+def finish_replacing(folder: Path) -> None:
+    """After a kill in the moment at which one run took the place of another."""
+    if (folder / MOVING).is_dir():
+        with _locked(folder):
+            _move_in(folder)
+
+
+def _move_in(folder: Path) -> None:
+    """The sheet comes last, since a spreadsheet program may be holding the old one open."""
+    keep_edited_review(folder)
+    others = sorted({path.name for path in (folder / MOVING).iterdir()} - {*RUN_FILES, REVIEW, LOCK})
+    for name in (*RUN_FILES, *others, REVIEW):
+        if (finished := folder / MOVING / name).exists():
+            try:
+                finished.replace(folder / name)
+            except OSError as error:
+                raise MedclsError(
+                    f"Could not write {folder / name}: {error.strerror}. Close it, and repeat the command."
+                ) from None
+    remove(folder / MOVING)
+
+
 @contextmanager
 def claim(folder: Path, identity: Mapping[str, Any]) -> Iterator[None]:
     """Hold `folder` for the run that `identity` describes. One with anything else in it is left alone."""
     _check_owner(folder, identity)  # before the lock file is made in it
+    with _locked(folder):
+        if _check_owner(folder, identity):
+            remove(folder / CHECKPOINTS)
+        for leftover in (*folder.glob(".partial-*"), *folder.glob("tables/.partial-*"), folder / DIVERGED):
+            remove(leftover)
+        write_json(folder / IDENTITY, identity)
+        try:
+            yield
+        except Diverged:
+            (folder / DIVERGED).touch()
+            raise
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
     lock = FileLock(folder / LOCK)
     try:
         with writing(folder):
@@ -38,15 +136,7 @@ def claim(folder: Path, identity: Mapping[str, Any]) -> Iterator[None]:
             f"Another process is running in {folder}. Wait for it, or choose another out=."
         ) from None
     try:
-        if _check_owner(folder, identity):
-            remove(folder / CHECKPOINTS)
-        for leftover in (*folder.glob(".partial-*"), *folder.glob("tables/.partial-*"), folder / DIVERGED):
-            remove(leftover)
-        write_json(folder / IDENTITY, identity)
         yield
-    except Diverged:
-        (folder / DIVERGED).touch()
-        raise
     finally:
         lock.release()
 
@@ -71,9 +161,7 @@ def _check_owner(folder: Path, identity: Mapping[str, Any]) -> bool:
     corrected = (folder / DIVERGED).exists() and all(key.startswith("train.") for key in differing)
     kept = ["model", "metrics.json", *([] if corrected else [CHECKPOINTS])]
     if differing and any((folder / name).exists() for name in kept):
-        raise MedclsError(
-            f"{folder} holds a different run (it differs in {', '.join(differing[:3])}). {remedy}"
-        )
+        raise OtherRun(f"{folder} holds a different run (it differs in {', '.join(differing[:3])}). {remedy}")
     return bool(differing)
 
 

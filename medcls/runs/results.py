@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import random
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -18,12 +19,14 @@ from medcls.files import atomic
 from medcls.fitting import ScoreCache
 from medcls.fitting.calibration import member_scores
 from medcls.fitting.fit import fit
-from medcls.fitting.members import Member
+from medcls.fitting.members import PROBE, Member
+from medcls.fitting.validation import group_numbers
 from medcls.inference import Model
 from medcls.inference.explaining import TimedExplainer
 from medcls.recipe import make_recipe
 from medcls.report import write_run_report
-from medcls.runs.folder import write_json, write_text
+from medcls.runs.earlier import since
+from medcls.runs.folder import NEXT, write_json, write_text
 from medcls.runs.scoring import cautions, headlines, score, scored_rows
 from medcls.targets import Answers
 from medcls.training.plan import Plan
@@ -42,7 +45,13 @@ EXPLAINING_SHARE = 0.05  # of the training time, for the report's errors
 
 
 def write_results(
-    model: Model, answers: Answers, members: Mapping[str, Member], plan: Plan, files: DataFiles, folder: Path
+    model: Model,
+    answers: Answers,
+    members: Mapping[str, Member],
+    plan: Plan,
+    files: DataFiles,
+    folder: Path,
+    review: Mapping[str, int] | None,
 ) -> None:
     splits, target = plan.splits, plan.target
     file = {"test": files.test, "dev": files.dev, "none": None}.get(splits.reported_as, files.train)
@@ -53,6 +62,14 @@ def write_results(
         metrics["only_names"] = True
     elif metrics["count"] and plan.recipe.head != BASELINE:
         metrics["baseline"] = _baseline(plan)
+    known = scored_rows(target, truth := target.truth(splits.reported), answers)
+    if review:
+        metrics["review"] = review
+    if (probe := members.get(PROBE)) and not math.isnan(probe.doubling):
+        metrics["gain_from_doubling"] = probe.doubling
+    if folder.name == NEXT:
+        groups = group_numbers(splits.reported)
+        metrics["earlier"] = since(folder.parent, target, splits.reported, answers, known, groups)
     write_predictions(target.predictions(splits.reported, answers), folder / "predictions.jsonl")
     if files.submission and file != files.train and (submission := list(read(files.submission))):
         logger.info("Labelling %s records for %s.", f"{len(submission):,}", files.submission.name)
@@ -72,11 +89,10 @@ def write_results(
         )
         logger.warning("%s", notes[-1])
     history = json.loads((folder / "history.json").read_bytes())
-    known = scored_rows(target, truth := target.truth(splits.reported), answers)
     segments = list(compress(((d, at) for d in splits.reported for at in range(len(d.segments))), known))
     write_run_report(
         folder / "report.html",
-        title=folder.resolve().name,
+        title=(plan.recipe.out or folder).resolve().name,
         metrics=metrics,
         target=target,
         texts=[document.segments[at] for document, at in segments],

@@ -3,8 +3,10 @@
 import json
 import logging
 from collections.abc import Mapping
-from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
+from importlib.metadata import version
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +20,23 @@ from medcls.fitting.calibration import blend, calibrate
 from medcls.fitting.fit import cross_validate, fit, judge
 from medcls.fitting.members import Member, load_members, save_members
 from medcls.inference import Model
+from medcls.models.frozen_outputs import FrozenOutputs
 from medcls.recipe import REST, dump_recipe, load_recipe
-from medcls.runs.folder import claim, write_json, write_text
+from medcls.runs.folder import (
+    CHECKPOINTS,
+    ENCODED,
+    NEXT,
+    REVIEW,
+    OtherRun,
+    claim,
+    finish_replacing,
+    needs_replacing,
+    replacing,
+    write_json,
+    write_text,
+)
 from medcls.runs.results import write_results
+from medcls.runs.review_sheet import table_to_review, write_review
 from medcls.runs.splits import find_files, load_splits
 from medcls.targets import Calibration
 from medcls.training.distributed import Processes
@@ -29,66 +45,110 @@ from medcls.training.plan import Plan
 logger = logging.getLogger(__name__)
 
 MEMBERS_FILE = "members.npz"
+KEPT = ("frozen_outputs", "probe_states")  # of a `Plan`
 
 
-def run(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:
+def run(
+    recipe: str | Path, overrides: Mapping[str, Any] | None = None, *, overwrite: bool = False
+) -> dict[str, Any]:
     """Train a recipe (a path, or a shipped one's name), write its run folder, and return its metrics.
 
-    Repeating a call resumes an unfinished run and returns a finished one's metrics. Under
-    `paddle.distributed.launch`, processes other than the first return an empty dict.
+    Repeating a call resumes an unfinished run and returns a finished one's metrics. With `overwrite`, the
+    folder's run is replaced once the new one has finished. Under `paddle.distributed.launch`, processes
+    other than the first return an empty dict.
     """
     settings = load_recipe(recipe, overrides)
-    if (folder := settings.out) is None:
+    if (out := settings.out) is None:
         raise MedclsError("The run needs a folder: add out=FOLDER.")
-    files, processes = find_files(settings), Processes(settings.device)
-    plan = make_plan(settings, load_splits(settings))
-    has_probe = family_of(plan.recipe.head).has_probe
-    cache = ScoreCache(folder / "checkpoints" if processes.leads else None, processes)
-    with claim(folder, _identity(plan, files, processes.count)) if processes.leads else nullcontext():
-        trained, scored = processes.ask_leader(
-            [(folder / name).exists() for name in ("model", "metrics.json")]
-        )
-        if trained and scored:
-            logger.info("The run in %s has already finished.", folder)
-        elif not processes.leads:  # it takes part in each training, and writes nothing
-            if not (trained and has_probe):
-                (cross_validate if trained else fit)(plan, cache)
+    if (processes := Processes(settings.device)).leads:
+        finish_replacing(out)
+    files, plan = find_files(settings), make_plan(settings, load_splits(settings))
+    if not processes.leads:
+        _follow(plan, processes)
+        return {}
+    identity = _identity(plan, files, processes.count)
+    replaces = overwrite and needs_replacing(out, identity)
+    try:
+        with (replacing if replaces else claim)(out, identity):
+            is_new = _lead(plan, files, processes, out / NEXT if replaces else out)
+    except OtherRun as error:
+        raise MedclsError(f"{error} To replace that run, add --overwrite.") from None
+    if is_new:
+        logger.info("The results and report.html are in %s. %s", out, _privacy(out))
+    return json.loads((out / "metrics.json").read_bytes())
+
+
+def _follow(plan: Plan, processes: Processes) -> None:
+    """A process other than the first takes part in each training, and writes nothing."""
+    trained, scored = processes.ask_leader([False, False])
+    if not (trained and (scored or family_of(plan.recipe.head).has_probe)):
+        (cross_validate if trained else fit)(plan, ScoreCache(None, processes))
+
+
+def _lead(plan: Plan, files: DataFiles, processes: Processes, folder: Path) -> bool:
+    """Take the run in `folder` to its end. False if it was there already."""
+    recipe, cache = plan.recipe, ScoreCache(folder / CHECKPOINTS, processes)
+    trained, scored = processes.ask_leader([(folder / name).exists() for name in ("model", "metrics.json")])
+    if trained and scored:
+        logger.info("The run in %s has already finished.", folder)
+        remove(folder / CHECKPOINTS)
+        return False
+    remove(folder / "metrics.json")  # left behind if the model was deleted
+    write_text(folder / "recipe.yaml", dump_recipe(recipe))
+    plan = _with_encoded_texts(plan)
+    members: Mapping[str, Member]
+    if trained:
+        model = load_model(folder, recipe.device, recipe.precision)
+        if members := load_members(folder / MEMBERS_FILE) if family_of(recipe.head).has_probe else {}:
+            answers = calibrate(plan, blend(plan, members)[1], Calibration())[1]
         else:
-            remove(folder / "metrics.json")  # left behind if the model was deleted
-            write_text(folder / "recipe.yaml", dump_recipe(plan.recipe))
-            members: Mapping[str, Member]
-            if trained:
-                model = load_model(folder, settings.device, settings.precision)
-                if members := load_members(folder / MEMBERS_FILE) if has_probe else {}:
-                    answers = calibrate(plan, blend(plan, members)[1], Calibration())[1]
-                else:
-                    answers = judge(model, plan, cross_validate(plan, cache))
-            else:
-                model, history, answers, members = fit(
-                    plan, cache, keep=partial(_keep, folder / PROBE_FOLDER)
-                )
-                if members:
-                    save_members(members, plan.target.labels, folder / MEMBERS_FILE)
-                write_json(folder / "history.json", vars(history))
-                model.save(folder / "model")
-            write_results(model, answers, members, plan, files, folder)
-            logger.info("The results and report.html are in %s. %s", folder, _privacy(folder))
-        if not processes.leads:
-            return {}
-        remove(folder / "checkpoints")
-        return json.loads((folder / "metrics.json").read_bytes())
+            answers = judge(model, plan, cross_validate(plan, cache))
+    else:
+        model, history, answers, members = fit(plan, cache, keep=partial(_keep, folder))
+        if members:
+            save_members(members, plan.target.labels, folder / MEMBERS_FILE)
+        write_json(folder / "history.json", vars(history))
+        model.save(folder / "model")
+    review = write_review(model, answers, members, plan, folder)
+    for name in KEPT:
+        if outputs := getattr(plan, name):
+            outputs.save(folder / ENCODED / f"{name}.zip")
+    write_results(model, answers, members, plan, files, folder, review)
+    remove(folder / CHECKPOINTS)
+    return True
+
+
+def _with_encoded_texts(plan: Plan) -> Plan:
+    """A table that gets a review is likely to be trained on again, so what frozen layers give is kept."""
+    recipe, family = plan.recipe, family_of(plan.recipe.head)
+    if not (plan.backbone and recipe.out and table_to_review(plan)):
+        return plan
+    source = (
+        plan.backbone.fingerprint(),
+        recipe.layers,
+        recipe.train.freeze,
+        recipe.precision,
+        version("medcls"),
+    )
+    wanted = compress(KEPT, (family.trains_in_steps, family.has_probe))
+    kept: dict[str, Any] = {
+        name: FrozenOutputs(repr(source), recipe.out / ENCODED / f"{name}.zip") for name in wanted
+    }
+    return replace(plan, **kept)
 
 
 def _keep(folder: Path, probe: Model) -> None:
-    if not folder.exists():  # from an earlier attempt
-        probe.save(folder)
+    if not (folder / PROBE_FOLDER).exists():  # from an earlier attempt
+        probe.save(folder / PROBE_FOLDER)
+    stays = "the earlier model stays" if folder.name == NEXT else "it is your model"
+    logger.info("If you stop from now on, %s.", stays)
 
 
 def _privacy(folder: Path) -> str:
     quoting = sorted(
         path.name
         for path in folder.iterdir()
-        if path.suffix in (".html", ".jsonl") or path.stem.endswith("_test")
+        if path.suffix in (".html", ".jsonl") or path.stem.endswith("_test") or path.name == REVIEW
     )
     return f"{', '.join(quoting)} quote your records; model/ holds no readable text from them."
 

@@ -1,7 +1,7 @@
 """Scores a model on labelled documents, and says what was scored."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -133,12 +133,37 @@ def cautions(metrics: dict[str, Any]) -> list[str]:
         said.append(
             "The model is not calibrated: no rows were set aside for that, so its scores may be too sure."
         )
-    return [*said, *advice(metrics)]
+    if metrics.get("review", {}).get("picked") and metrics["split"] in ("cross-validation", "held-out"):
+        said.append("A review picks hard rows, so these scores understate the model's on the whole table.")
+    return [*said, *_movement(metrics), *advice(metrics)]
+
+
+def _movement(metrics: dict[str, Any]) -> list[str]:
+    if not (earlier := metrics.get("earlier")):
+        return []
+    if not earlier["count"]:
+        return ["The earlier run scored none of these texts, so the two cannot be compared."]
+    move = "{} {against:.3f} -> {model:.3f} ({difference:+.3f}; {interval[0]:+.3f} to {interval[1]:+.3f})"
+    moves = (move.format(name, **earlier["scores"][name]) for name in headline_order(metrics)[:2])
+    return [f"Since the earlier run, on the {earlier['count']:,} that both scored: {', '.join(moves)}."]
+
+
+def _review_lines(metrics: dict[str, Any]) -> Iterator[str]:
+    review, kinds = (
+        metrics.get("review", {}),
+        {"mistakes": "probable mistakes", "to_label": "worth labelling"},
+    )
+    if found := ", ".join(f"{review[key]:,} {kind}" for key, kind in kinds.items() if review.get(key)):
+        yield f"Rows to look at in review.xlsx: {found}. Fill some in, and train on it with --overwrite."
+    if count := review.get("unscored"):
+        yield f"{count:,} of its rows have no guess, as the table is long. `medcls predict` labels them all."
 
 
 def summary(metrics: dict[str, Any]) -> str:
     if not metrics["count"]:
-        return "\n".join(["No labelled data was left to score on.", *cautions(metrics)])
+        return "\n".join(
+            ["No labelled data was left to score on.", *cautions(metrics), *_review_lines(metrics)]
+        )
     names = headline_order(metrics)
     lines = ["  ".join(f"{name} {metrics[name]:.4f}" for name in names)]
     if bounds := metrics.get("intervals"):  # older run folders have neither
@@ -160,6 +185,7 @@ def summary(metrics: dict[str, Any]) -> str:
             f"{source}; {metrics['backbone'] or metrics['head']}, seed {metrics['seed']}",
             *_ranking_lines(metrics),
             *cautions(metrics),
+            *_review_lines(metrics),
         ]
     )
 

@@ -57,7 +57,7 @@ def run_cell(cell: Cell, keep_model: bool) -> Finished:
     logger.info("Run: %s", cell.name)
     files = {level: test_paths(data) for level, data in cell.tests.items()}  # mistakes come before training
     keys = {level: _score_key(cell.tests[level], *files[level]) for level in files}
-    overrides = dict(cell.settings)
+    overrides = {"review": False, **cell.settings}
     metrics = run(overrides.pop("recipe"), overrides)
 
     path, model_folder = cell.folder / RECORD, cell.folder / "model"

@@ -114,6 +114,12 @@ class Target(ABC):
     @abstractmethod
     def choices(self, truth: np.ndarray, answers: Answers) -> list[Choice]: ...
 
+    def log_losses(self, truth: np.ndarray, answers: Answers) -> np.ndarray:
+        """[segments]"""
+        rows = np.arange(len(truth))
+        right = [choice.probabilities[rows, choice.truth] for choice in self.choices(truth, answers)]
+        return -np.log(np.add(right, 1e-9)).sum(0)
+
     @abstractmethod
     def confidence(self, answers: Answers) -> np.ndarray:
         """[segments]: the probability that the answer is wholly right."""

@@ -1,7 +1,8 @@
 """What a training is given, and what it reports. Imports no Paddle."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, NamedTuple
@@ -71,6 +72,7 @@ class Plan:
     splits: Splits
     backbone: Backbone | None = None
     frozen_outputs: FrozenOutputs | None = None  # shared by every member and fold
+    probe_states: FrozenOutputs | None = None  # kept only where a later run may want them
     on_pace: Callable[[float], None] | None = None  # is told the seconds that an example takes to train on
 
     @property
@@ -83,6 +85,21 @@ class Plan:
         return Template.parse(
             self.recipe.template or default, needs_slot=False, columns=self.splits.text_columns
         ).joint
+
+    def lend_outputs(self, network: Any) -> None:
+        """Let a network on this plan's backbone use what its frozen layers have already given."""
+        is_frozen = self.recipe.train.freeze is not None and not network.ops.on_gpu
+        network.kept, network.kept_states = self.frozen_outputs if is_frozen else None, self.probe_states
+
+    @contextmanager
+    def lent_to(self, scorer: Any) -> Iterator[None]:
+        """The same for a while, to a finished model's scorer of any family."""
+        if self.backbone:
+            self.lend_outputs(scorer)
+        try:
+            yield
+        finally:
+            scorer.kept = scorer.kept_states = None
 
     def trained_on(self, documents: Sequence[Document]) -> "Plan":
         return replace(self, splits=replace(self.splits, train=documents))

@@ -1,4 +1,4 @@
-"""Fitting the probe: ridge regression on each label, starting from how like its name a text is."""
+"""Fitting the probe: a regression on each label, starting from how like its name a text is."""
 
 import pickle
 import random
@@ -9,14 +9,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
 
 from medcls.data import Document
 from medcls.data.folds import segment_owners
-from medcls.inference.probe import CONTEXTS, LAST_LAYER, NGRAMS, Features, Probe, Reading, cosines
+from medcls.inference.probe import CONTEXTS, LAST_LAYER, NGRAMS, Probe, Reading, cosines
+from medcls.metrics import f1_scores
 from medcls.prompts.packing import offsets
-from medcls.targets import Target
+from medcls.targets import Scores, Target
 from medcls.targets.one_label import log_softmax
+from medcls.training.logistic import Logistic
 from medcls.training.ridge import INTERCEPT, Ridge
 
 Read = Callable[[Sequence[Document]], Reading]
@@ -27,7 +28,7 @@ MOST_NGRAMS, MOST_WEIGHTS = 200_000, 10_000_000  # many labels leave room for fe
 # too many rows, so they are evened out only halfway.
 MOST_TO_EVEN_OUT = 500
 SCALE = 8  # turns the fit into scores whose temperature is near 1
-TOLERANCE, MOST_PASSES = 0.003, 100
+LOGISTIC_STRENGTH = 12  # times the ridge's. Past one block, log loss is points better than the ridge
 # Without labels:
 TEXTS_A_LABEL, ROUNDS, SHARPNESS, NAMES_SHARE, SPREAD = 5, 3, 3, 0.5, 1.1
 
@@ -40,10 +41,11 @@ def fit_probe(
     folds: Sequence[np.ndarray],
     compares: bool,
     seed: int,
-) -> tuple[Probe, np.ndarray]:
+) -> tuple[Probe, np.ndarray, float]:
     """The probe, and each segment's scores [segments, labels] from a fit without its group.
 
-    A large set gets those only for the segments in `folds`, and NaN for the others.
+    A large set gets those only for the segments in `folds`, and NaN for the others. The third is what
+    macro-F1 gains from half of the rows to all of them, and for a large set NaN.
     """
     known = target.known(truth := target.truth(documents))
     has, owners = target.indicator(truth), segment_owners(documents)
@@ -70,7 +72,13 @@ def fit_probe(
     ridge = Ridge(
         kernels, (guesses - usual)[:, kept], has[sample] - level, weights[sample], groups[owners[sample]]
     )
-    strengths, trust, dual, errors = ridge.tuned()
+    strengths, trust, dual, errors = solution = ridge.tuned()
+    doubling = np.nan
+    if len(blocks) == 1:
+        fewer = has[sample] - ridge.errors_with_half(solution)
+        doubling = _macro_f1(target, truth[sample], has[sample] - errors) - _macro_f1(
+            target, truth[sample], fewer
+        )
     del ridge, kernels
     strength = np.repeat(strengths, np.diff(first.bounds)).astype(np.float32)[:, None, None]
     start = np.tensordot(trust, guides, 1).astype(np.float32)
@@ -79,18 +87,23 @@ def fit_probe(
     out_of_fold = np.full(has.shape, np.nan, np.float32)
     if len(blocks) == 1:
         (duals := np.zeros(has.shape))[kept] = dual
-        fitted = start + strength * first.transposed_times(duals)
+        fitted, bias = SCALE * (start + strength * first.transposed_times(duals)), SCALE * bias
         out_of_fold[rows[0]] = first.times(fitted) + bias  # which stands for those that have no label
-        out_of_fold[sample] = has[sample] - errors
+        out_of_fold[sample] = SCALE * (has[sample] - errors)
     else:
-        wanted = (has - bias).astype(np.float32)
+        logistic = Logistic(features, rows, target, truth, LOGISTIC_STRENGTH * strength, SCALE * start)
         for held in folds:
             is_held = np.isin(np.arange(len(has)), held)
-            fitted = _in_passes(features, rows, wanted, weights * ~is_held, strength, start)
+            fitted, bias = logistic.fit(weights * ~is_held)
             for block, own in zip(features, rows, strict=True):
                 out_of_fold[own[is_held[own]]] = (block.times(fitted) + bias)[is_held[own]]
-        fitted = _in_passes(features, rows, wanted, weights, strength, start)
-    return replace(probe, weights=SCALE * fitted, bias=(SCALE * bias).astype(np.float32)), SCALE * out_of_fold
+        fitted, bias = logistic.fit(weights)
+    return replace(probe, weights=fitted, bias=bias.astype(np.float32)), out_of_fold, doubling
+
+
+def _macro_f1(target: Target, truth: np.ndarray, fit: np.ndarray) -> float:
+    answers = target.answer(Scores.of(SCALE * fit), target.calibrate(SCALE * fit, truth))
+    return f1_scores(target.indicator(truth), target.indicator(answers.chosen))["macro_f1"]
 
 
 def fit_to_names(
@@ -169,33 +182,6 @@ def _guides(probe: Probe, names: Reading, shares: np.ndarray, exclusive: bool) -
     for guide, view in zip(guides, (NGRAMS, LAST_LAYER), strict=True):
         guide[slice(*features.bounds[view : view + 2]), 0] = features.views[view].T @ shares
     return guides - guides.mean(-1, keepdims=True) if exclusive else guides
-
-
-def _in_passes(
-    features: Iterable[Features],
-    rows: Sequence[np.ndarray],
-    wanted: np.ndarray,
-    weights: np.ndarray,
-    strength: np.ndarray,
-    start: np.ndarray,
-) -> np.ndarray:
-    """The same ridge by conjugate gradients, which see one block at a time."""
-    root, shares = np.sqrt(strength), weights.astype(np.float32)[:, None]
-
-    def gather(of_block: Callable[[Features, np.ndarray], np.ndarray]) -> np.ndarray:
-        total = np.zeros_like(start)
-        for block, own in zip(features, rows, strict=True):
-            total += block.transposed_times(shares[own] * of_block(block, own))
-        return (root * total).ravel()
-
-    def product(flat: np.ndarray) -> np.ndarray:
-        step = root * flat.reshape(start.shape)
-        return flat + gather(lambda block, _: block.times(step))
-
-    right = gather(lambda block, own: wanted[own] - block.times(start))
-    matrix = LinearOperator((start.size, start.size), product, dtype=np.float32)
-    found, _ = cg(matrix, right, atol=TOLERANCE * np.linalg.norm(right), maxiter=MOST_PASSES)
-    return start + root * found.reshape(start.shape)
 
 
 class Spool:

@@ -62,7 +62,7 @@ def pretrained(plan: Plan, ops: Ops) -> tuple[PromptSpec, PromptNetwork]:
     for name, parameter in body.named_parameters():
         parameter.set_value(backbone.weights[name][: parameter.shape[0]])
     network = PromptNetwork(config, body, spec.prompter(backbone.tokenizer), ops, recipe.train.freeze or 0)
-    network.kept = None if ops.on_gpu else plan.frozen_outputs
+    plan.lend_outputs(network)
     return spec, network
 
 

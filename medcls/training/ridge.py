@@ -55,6 +55,16 @@ class Ridge(NamedTuple):
     def solved(self, strengths: np.ndarray) -> Solution:
         return self._solve(strengths)[0]
 
+    def errors_with_half(self, solution: Solution) -> np.ndarray:
+        """[rows, labels]: the groups are dealt into two halves, and each is predicted from the other."""
+        kernel = np.tensordot(solution.strengths, self.kernels, 1) + INTERCEPT
+        left = self.wanted - np.tensordot(solution.trust, self.guesses, 1)
+        errors, odd = left.copy(), np.unique(self.groups, return_inverse=True)[1] % 2 == 1
+        for own in (odd, ~odd):
+            dual = np.linalg.solve(kernel[own][:, own] + np.diag(1 / self.weights[own]), left[own])
+            errors[~own] -= kernel[~own][:, own] @ dual
+        return errors
+
     def _solve(self, strengths: np.ndarray) -> tuple[Solution, np.ndarray, sparse.csr_matrix]:
         """Also the inverse of the kernel, and the inverses of that one's blocks within each group."""
         kernel = np.tensordot(strengths, self.kernels, 1) + INTERCEPT + np.diag(1 / self.weights)

@@ -11,7 +11,7 @@ import medcls
 from medcls.data import Document
 from medcls.export import export_model
 from medcls.families.saved import read_seen
-from medcls.runs.mislabels import find_suspects
+from medcls.fitting.suspects import find_suspects
 from medcls.runs.scoring import summary
 
 

@@ -13,7 +13,7 @@ import medcls
 from medcls import Classifier, MedclsError
 from medcls.data import Document
 from medcls.export import export_model
-from medcls.runs.mislabels import find_suspects
+from medcls.fitting.suspects import find_suspects
 from medcls.targets import Calibration, Scores, make_target
 
 CUES = {"heart": "心", "lung": "肺", "skin": "疹"}

@@ -1,0 +1,108 @@
+"""review.xlsx: the training table with the model's guesses, to be filled in and trained on again."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from medcls.data import Document, as_record, unify_labels
+from medcls.data.formats import open_source
+from medcls.data.own_output import FIRST_ROW, GUESS, REASON, SURENESS, is_of_review
+from medcls.data.reading import usable
+from medcls.data.sheet_rows import XLSX_ROWS, ColumnLook, SavedCell, look_of
+from medcls.data.spreadsheets import answer_cells, flat
+from medcls.errors import MedclsError
+from medcls.files import DiskFull, atomic
+from medcls.fitting.members import Member
+from medcls.inference import Model
+from medcls.review import DISPUTED, MISTAKE, Answered, Entry, review, unseen_answers
+from medcls.runs.folder import REVIEW, keep_edited_review, note_review
+from medcls.runs.splits import read_options
+from medcls.targets import Answers
+from medcls.training.plan import Plan
+
+logger = logging.getLogger(__name__)
+
+WIDTH, TEXT_WIDTH, REASON_WIDTH = 20, 70, 60  # in characters
+
+
+def table_to_review(plan: Plan) -> Path | None:
+    """The user's own file of texts, if it can be read again."""
+    data = plan.recipe.data
+    file = data.train or (data.unlabelled if plan.splits.only_names else None)
+    return file if file and file.is_file() and plan.recipe.review and not plan.target.abstracts else None
+
+
+def write_review(
+    model: Model, answers: Answers, members: Mapping[str, Member], plan: Plan, folder: Path
+) -> dict[str, int] | None:
+    """How many rows it has of each kind. The table is read anew, so labels added during the run are in it."""
+    if not (file := table_to_review(plan)):
+        return None
+    try:
+        return _write(model, unseen_answers(plan, answers, members), plan, file, folder)
+    except DiskFull:
+        raise
+    except MedclsError as error:  # which must not cost the model its report
+        logger.warning("There is no %s. %s", REVIEW, error)
+        return None
+
+
+def _write(model: Model, unseen: Answered, plan: Plan, file: Path, folder: Path) -> dict[str, int] | None:
+    from medcls.data.xlsx_output import Form, write_xlsx  # openpyxl is slow to import
+
+    options, only_names = read_options(plan.recipe.data), plan.splits.only_names
+    with open_source(
+        file, options, abstracts=False, labels="optional" if only_names else "required", whole=True
+    ) as source:
+        if not source.columns:
+            return None
+        records, texts, label = list(source.documents), source.columns.texts.values(), source.columns.label
+    if len(records) >= XLSX_ROWS:
+        raise MedclsError(f"{file} has more rows than a sheet holds.")
+    documents = unify_labels(next(iter(usable([record])), record) for record in records)
+    shown = {
+        row for row, d in enumerate(documents) if str(d.columns.get(REASON)).startswith((MISTAKE, DISPUTED))
+    }
+    with plan.lent_to(model.scorer):
+        entries = review(model, documents, unseen, shown)
+
+    label = label or "label"
+    names = [
+        name for name in {n: None for d in documents for n in (*d.columns, label)} if not is_of_review(name)
+    ]
+    after = names.index(label) + 1  # the guess stands beside the cell that it is for
+    names = [*names[:after], GUESS + label, SURENESS, REASON, *names[after:], FIRST_ROW]
+    widths = dict.fromkeys(texts, TEXT_WIDTH) | {REASON: REASON_WIDTH}
+    looks = look_of(documents[0].columns).columns
+    columns = {
+        at: looks.get(name) or ColumnLook(widths.get(name, WIDTH), False) for at, name in enumerate(names)
+    }
+    form = Form(plan.recipe.data.sheet or "review", after - 1, model.manifest.labels)
+    keep_edited_review(folder)
+    with atomic(folder / REVIEW) as scratch:
+        write_xlsx(((row, False) for row in _rows(documents, entries, names, label)), columns, scratch, form)
+    note_review(folder)
+    doubted = [entry.reason.startswith((MISTAKE, DISPUTED)) for entry in entries if entry.reason]
+    return {
+        "mistakes": sum(doubted),
+        "to_label": len(doubted) - sum(doubted),
+        "unscored": sum(bool(documents[entry.row].segments) and not entry.prediction for entry in entries),
+        "picked": sum(bool(d.is_labelled and d.columns.get(REASON)) for d in documents),
+    }
+
+
+def _rows(
+    documents: Sequence[Document], entries: Sequence[Entry], names: Sequence[str], label: str
+) -> Iterator[Sequence[Any]]:
+    yield names
+    is_first = not any(FIRST_ROW in document.columns for document in documents)
+    for row, prediction, reason in entries:
+        own = documents[row].columns
+        cells = {name: flat(value) for name, value in own.items()} | dict(look_of(own).cells)
+        if isinstance(given := cells.get(label), str | None):  # or Excel would turn the label 01 into 1
+            cells[label] = SavedCell(given or None, "@")
+        answer = next(answer_cells(as_record(prediction))) if prediction else {}
+        guess, sureness = (answer.get(key, answer.get(f"{key}s")) for key in ("label", "score"))
+        cells |= {GUESS + label: guess, SURENESS: sureness, REASON: reason}
+        yield [row + 1 if is_first and name == FIRST_ROW else cells.get(name) for name in names]
