@@ -108,7 +108,8 @@ def worth_labelling(
     features, vectors = Features.fit(openings, False, 2**17)
     likeness = (vectors @ vectors.T).toarray() / len(features.views)
     np.fill_diagonal(likeness, 1)
-    novelty, reasons = np.ones(len(rows)), {}
+    novelty = np.ones(len(rows))
+    reasons: dict[int, str] = {}
     while len(reasons) < WORTH_LABELLING and novelty.max() > 0.01:  # copies of a pick have none left
         best = (novelty * (worth(rows) + 1e-12)).argmax()
         novelty = np.minimum(novelty, 1 - likeness[best])

@@ -48,8 +48,8 @@ def table_source(
     if label := columns.label:
         show_numbers_alike((row for _, row in head), label)
         text = columns.text
-        whole = ((origin, row.get(label)) for origin, row in head if not lists_sentences(row, text))
-        cells = LabelCells(whole, name, options)
+        given = ((origin, row.get(label)) for origin, row in head if not lists_sentences(row, text))
+        cells = LabelCells(given, name, options)
     reader = RowReader(columns, cells, abstracts=abstracts, keeps_rows=whole or labels != "required")
     documents = (
         reader.document(row, number, origin) for number, (origin, row) in enumerate(chain(head, rows), 1)

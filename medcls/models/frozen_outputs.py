@@ -28,8 +28,8 @@ class FrozenOutputs:
         self.source, self.size = source.encode(), 0
         self.places: dict[str, tuple[int, int]] = {}  # by a digest of the sequence: its start and its size
         self.earlier: zipfile.ZipFile | None = None
-        with suppress(OSError, *ZIP_DAMAGE):  # then they are computed again
-            self.earlier = earlier and zipfile.ZipFile(earlier)
+        with suppress(*ZIP_DAMAGE):  # then they are computed again
+            self.earlier = zipfile.ZipFile(earlier) if earlier else None
 
     def of(self, batch: Batch, compute: Callable[[Batch], Sequence[np.ndarray]]) -> np.ndarray:
         """The sequences' outputs, flat and end to end. `compute` gives one for each of the new sequences."""
@@ -66,7 +66,7 @@ class FrozenOutputs:
             start, size = self.places[key]
             self.file.seek(start)
             return self.file.read(size)
-        with suppress(KeyError, OSError, *ZIP_DAMAGE):  # each entry of a zip has a checksum
+        with suppress(*ZIP_DAMAGE):  # each entry of a zip has a checksum
             return self._keep(key, self.earlier.read(key)) if self.earlier else b""
         return b""
 

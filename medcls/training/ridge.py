@@ -59,7 +59,8 @@ class Ridge(NamedTuple):
         """[rows, labels]: the groups are dealt into two halves, and each is predicted from the other."""
         kernel = np.tensordot(solution.strengths, self.kernels, 1) + INTERCEPT
         left = self.wanted - np.tensordot(solution.trust, self.guesses, 1)
-        errors, odd = left.copy(), np.unique(self.groups, return_inverse=True)[1] % 2 == 1
+        names, numbers = np.unique(self.groups, return_inverse=True)
+        errors, odd = left.copy(), np.random.default_rng(0).permutation(len(names))[numbers] % 2 == 1
         for own in (odd, ~odd):
             dual = np.linalg.solve(kernel[own][:, own] + np.diag(1 / self.weights[own]), left[own])
             errors[~own] -= kernel[~own][:, own] @ dual

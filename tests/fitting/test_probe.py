@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 
 import medcls
 from medcls import Classifier, MedclsError
 from medcls.data import read_labelled
-from medcls.inference.probe import count_ngrams
-from medcls.training import probe_fit
+from medcls.inference.probe import Features, count_ngrams
+from medcls.targets import Calibration, Scores, make_target
+from medcls.training import logistic, probe_fit
 from tests.conftest import CUES
 
 SAMPLES = Path(medcls.__file__).parent / "samples"
@@ -74,21 +77,34 @@ def test_its_score_is_chance_where_only_the_patient_tells_the_label(checkpoint, 
     assert run(checkpoint, tmp_path / "b", **{"data.train": grouped})["accuracy"] < 0.68
 
 
-def test_a_large_set_is_read_in_blocks_and_solved_alike(probe, queries, monkeypatch):
-    def fixed(ridge):  # or each would be tuned on other rows
-        return ridge._replace(guesses=0 * ridge.guesses).solved(np.ones(len(ridge.kernels)))
-
-    def scores():
-        fitted = probe().fit(*queries)
-        return fitted.model_.scores(fitted._documents(["头痛吃药", "孩子挂号价钱"])).values
-
-    monkeypatch.setattr(probe_fit.Ridge, "tuned", fixed)
-    exact, sizes, features = scores(), [], probe_fit.Probe.features
+def test_a_large_set_is_read_in_blocks(probe, queries, monkeypatch):
+    sizes, features = [], probe_fit.Probe.features
     monkeypatch.setattr(probe_fit, "BLOCK", 25)
     monkeypatch.setattr(
         probe_fit.Probe, "features", lambda *x: sizes.append(len(x[1].states)) or features(*x)
     )
-    assert np.allclose(scores(), exact, atol=0.1) and exact.std() > 1 and max(sizes) < 30
+    fitted = probe().fit(queries[0][:90], queries[1][:90])
+    assert max(sizes) < 30 and fitted.score(queries[0][90:], queries[1][90:]) > 0.95
+
+
+@pytest.mark.parametrize("several", [False, True])
+def test_the_regression_in_blocks_is_scikit_learns(monkeypatch, several):
+    monkeypatch.setattr(logistic, "TOLERANCE", 1e-4)
+    draw, rows = np.random.default_rng(0), np.split(np.arange(90), 3)
+    x, emphasis = draw.normal(size=(90, 5)).astype(np.float32), draw.integers(0, 3, 90).astype(float)
+    noisy = x[:, :3] + draw.normal(size=(90, 3))
+    truth = (noisy > 0.5).astype(int) if several else noisy.argmax(1)
+    blocks = [Features([x[own]], [sparse.identity(30, format="csr")]) for own in rows]
+    target = make_target(["a", "b", "c"], abstracts=False, several_labels=several)
+    start = np.zeros((5, 1, 3), np.float32)
+    weights, bias = logistic.Logistic(blocks, rows, target, truth, start[:, :, :1] + 2, start).fit(emphasis)
+    found = target.answer(Scores.of(x @ weights[:, 0] + bias), Calibration()).probabilities
+
+    def reference(labels):
+        return LogisticRegression(C=2, tol=1e-8).fit(x, labels, emphasis).predict_proba(x)
+
+    wanted = np.transpose([reference(own)[:, 1] for own in truth.T]) if several else reference(truth)
+    assert np.allclose(found, wanted, atol=0.01)
 
 
 def test_several_labels(probe, queries):

@@ -208,6 +208,7 @@ def test_a_later_round_encodes_only_new_texts(checkpoint, rows, sheet, tmp_path,
     book = load_workbook(out / "review.xlsx")
     book.active.append([None, "孩子挂号挂号", "就医建议"])
     book.save(file := tmp_path / "second.xlsx")
+    monkeypatch.setattr("medcls.inference.explaining.TimedExplainer.__call__", lambda *_: None)
     embed = prompt_network.embed
     monkeypatch.setattr(
         prompt_network,
@@ -260,3 +261,17 @@ def test_the_classifier_reviews_too(rows):
     found = Classifier(head="tfidf").fit(texts, labels).review([*texts, ""], [*labels, None])
     assert (found[0]["index"], found[0]["text"]) == (WRONG, texts[WRONG]) and "mistake" in found[0]["reason"]
     assert labels[found[4]["index"]] is None and len(found) == len(rows) + 1
+
+
+def test_the_run_says_when_more_labels_still_help(checkpoint, rows, tmp_path):
+    def advised(cells, name):
+        file = write(tmp_path / f"{name}.csv", ("text", "label"), cells)
+        return "still helping" in summary(train(file, tmp_path / name, head="probe", backbone=checkpoint()))
+
+    marks = "头痛发热咳嗽腹泻孩子老人"  # each tells its label, and has so few rows that a half often lacks it
+    scarce = [
+        (mark * (2 + copy) + "今天"[copy % 2], f"K{at % 3}")
+        for at, mark in enumerate(marks)
+        for copy in range(3)
+    ]
+    assert advised(scarce, "scarce") and not advised([row[:2] for row in rows], "plenty")
