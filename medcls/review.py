@@ -22,7 +22,8 @@ MOST_ROWS, MOST_CHARACTERS = 10_000, 10_000_000  # that are scored for it; `pred
 MISTAKES_ON_TOP, WORTH_LABELLING = 20, 100
 CANDIDATES, CHARACTERS_COMPARED = 1000, 500
 RARE_SHARE = 0.5  # of an even share of the labelled rows
-MISTAKE, DISPUTED = "Probable mistake", "Still disputed"
+FIRM = 0.9  # a `Suspect.score`. Most weaker disputes are the model's own mistakes
+WORTH, MISTAKE, SHOWN, DISPUTED = "Worth labelling", "Probable mistake", "Still disputed", "Disputed"
 
 Answered = dict[int, Answers]  # by a text's digest, since a `Classifier` keeps these and no training text
 
@@ -61,8 +62,13 @@ def review(
     labelled = [document for document in documents if document.segments and document.is_labelled]
 
     mistakes = _mistakes(model, labelled, {row: answers[row] for row in readable}, unseen)
-    reasons = {row: f"{DISPUTED if row in shown else MISTAKE}: {why}" for row, why in mistakes.items()}
-    on_top = [row for row in mistakes if row not in shown][:MISTAKES_ON_TOP]
+    on_top = [row for row, (score, _) in mistakes.items() if score >= FIRM and row not in shown][
+        :MISTAKES_ON_TOP
+    ]
+    reasons = {
+        row: f"{MISTAKE if row in on_top else SHOWN if row in shown else DISPUTED}: {why}"
+        for row, (_, why) in mistakes.items()
+    }
     waiting, useful = [row for row in readable if blank[row]], {}
     if waiting:
         guesses = _stacked([answers[row] for row in waiting])
@@ -123,12 +129,12 @@ def _why_label(target: Target, probabilities: np.ndarray, rare: np.ndarray) -> s
     likely = nearest[: 1 + target.exclusive]
     options = " or ".join(target.labels[at] for at in likely)
     few = " and ".join(target.labels[at] for at in likely if rare[at])
-    return f"Worth labelling: it may be {options}" + (f"; there are few examples of {few}" if few else "")
+    return f"{WORTH}: it may be {options}" + (f"; there are few examples of {few}" if few else "")
 
 
 def _mistakes(
     model: Model, labelled: Sequence[Document], answers: Mapping[int, Answers], unseen: Answered
-) -> dict[int, str]:
+) -> dict[int, tuple[float, str]]:
     """By row, the likeliest first. A model agrees with its own training rows, so TF-IDF judges those."""
     seen = np.ones(len(labelled), bool) if model.seen is None else model.seen.holds(labelled)
     fair = {
@@ -144,9 +150,11 @@ def _mistakes(
         found += [(suspect, "the model") for suspect in own]
     if len(fair) < len(labelled):
         found += [(s, "TF-IDF") for s in find_suspects(labelled) if int(s.document.id) not in fair]
-    reasons: dict[int, str] = {}
+    reasons: dict[int, tuple[float, str]] = {}
     for suspect, judge in sorted(found, key=lambda pair: -pair[0].score):
-        reasons.setdefault(int(suspect.document.id), f"{judge} would say {suspect.suggested}")
+        reasons.setdefault(
+            int(suspect.document.id), (suspect.score, f"{judge} would say {suspect.suggested}")
+        )
     return reasons
 
 

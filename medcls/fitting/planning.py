@@ -81,7 +81,7 @@ def blanks_to_learn_from(
             family.can_be_student and not teaching.declined
         )
         logger.info(
-            "The %s rows with no label are not used, as there is no self-training.%s",
+            "The %s rows with no label are not trained on.%s",
             f"{len(blanks):,}",
             hint,
         )

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from medcls.errors import MedclsError
 from medcls.files import DiskFull, atomic
 from medcls.fitting.members import Member
 from medcls.inference import Model
-from medcls.review import DISPUTED, MISTAKE, Answered, Entry, review, unseen_answers
+from medcls.review import MISTAKE, SHOWN, WORTH, Answered, Entry, review, unseen_answers
 from medcls.runs.folder import REVIEW, keep_edited_review, note_review
 from medcls.runs.splits import read_options
 from medcls.targets import Answers
@@ -51,7 +52,10 @@ def write_review(
 def _write(model: Model, unseen: Answered, plan: Plan, file: Path, folder: Path) -> dict[str, int] | None:
     from medcls.data.xlsx_output import Form, write_xlsx  # openpyxl is slow to import
 
-    options, only_names = read_options(plan.recipe.data), plan.splits.only_names
+    chosen = {
+        part: name for part in ("text_column", "label_column") if (name := plan.splits.columns.get(part))
+    }
+    options, only_names = replace(read_options(plan.recipe.data), **chosen), plan.splits.only_names
     with open_source(
         file, options, abstracts=False, labels="optional" if only_names else "required", whole=True
     ) as source:
@@ -62,7 +66,7 @@ def _write(model: Model, unseen: Answered, plan: Plan, file: Path, folder: Path)
         raise MedclsError(f"{file} has more rows than a sheet holds.")
     documents = unify_labels(next(iter(usable([record])), record) for record in records)
     shown = {
-        row for row, d in enumerate(documents) if str(d.columns.get(REASON)).startswith((MISTAKE, DISPUTED))
+        row for row, d in enumerate(documents) if str(d.columns.get(REASON)).startswith((MISTAKE, SHOWN))
     }
     with plan.lent_to(model.scorer):
         entries = review(model, documents, unseen, shown)
@@ -83,12 +87,11 @@ def _write(model: Model, unseen: Answered, plan: Plan, file: Path, folder: Path)
     with atomic(folder / REVIEW) as scratch:
         write_xlsx(((row, False) for row in _rows(documents, entries, names, label)), columns, scratch, form)
     note_review(folder)
-    doubted = [entry.reason.startswith((MISTAKE, DISPUTED)) for entry in entries if entry.reason]
     return {
-        "mistakes": sum(doubted),
-        "to_label": len(doubted) - sum(doubted),
+        "mistakes": sum(entry.reason.startswith(MISTAKE) for entry in entries),
+        "to_label": sum(entry.reason.startswith(WORTH) for entry in entries),
         "unscored": sum(bool(documents[entry.row].segments) and not entry.prediction for entry in entries),
-        "picked": sum(bool(d.is_labelled and d.columns.get(REASON)) for d in documents),
+        "picked": sum(d.is_labelled and str(d.columns.get(REASON)).startswith(WORTH) for d in documents),
     }
 
 

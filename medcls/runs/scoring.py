@@ -151,10 +151,10 @@ def _movement(metrics: dict[str, Any]) -> list[str]:
 def _review_lines(metrics: dict[str, Any]) -> Iterator[str]:
     review, kinds = (
         metrics.get("review", {}),
-        {"mistakes": "probable mistakes", "to_label": "worth labelling"},
+        {"mistakes": "probable mistakes", "to_label": "rows worth labelling"},
     )
-    if found := ", ".join(f"{review[key]:,} {kind}" for key, kind in kinds.items() if review.get(key)):
-        yield f"Rows to look at in review.xlsx: {found}. Fill some in, and train on it with --overwrite."
+    if found := " and ".join(f"{kind} ({review[key]:,})" for key, kind in kinds.items() if review.get(key)):
+        yield f"review.xlsx starts with {found}. Fill some in, and train on it with --overwrite."
     if count := review.get("unscored"):
         yield f"{count:,} of its rows have no guess, as the table is long. `medcls predict` labels them all."
 
