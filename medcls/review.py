@@ -69,7 +69,8 @@ def review(
         row: f"{MISTAKE if row in on_top else SHOWN if row in shown else DISPUTED}: {why}"
         for row, (_, why) in mistakes.items()
     }
-    waiting, useful = [row for row in readable if blank[row]], {}
+    taught = {document.segments for document in labelled}
+    waiting, useful = [row for row in readable if blank[row] and documents[row].segments not in taught], {}
     if waiting:
         guesses = _stacked([answers[row] for row in waiting])
         chosen = worth_labelling(target, labelled, [documents[row] for row in waiting], guesses)

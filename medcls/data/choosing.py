@@ -21,7 +21,7 @@ from medcls.data.columns import (
 from medcls.data.fields import evident_sets, match_fields, missing_fields, without_titles
 from medcls.data.identifiers import group_columns, id_column
 from medcls.data.options import NONE, ReadOptions, option
-from medcls.data.own_output import has_scored_sentences, own_output
+from medcls.data.own_output import GUESS, has_scored_sentences, own_output
 from medcls.data.sheet_rows import look_of
 from medcls.data.tables import SAMPLE_ROWS
 from medcls.errors import MedclsError, NoLabelColumn
@@ -182,6 +182,10 @@ class _Table:
         return text
 
     def label(self, text: str, labels: Labels) -> str | None:
+        if guesses := [name for name in self.names if name.startswith(GUESS)]:  # and its partner has gone
+            if labels == "required":
+                raise self.refuse(f"there is no column {guesses[0].removeprefix(GUESS)!r}", "label_column")
+            return None
         if self.own.labels:
             return self._label_beside_predictions()
         if label := self.named("label_column", known.LABEL):

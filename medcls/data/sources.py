@@ -1,5 +1,6 @@
 """An open file, and how rows become its documents."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -10,6 +11,7 @@ from medcls.data.columns import UNNAMED, Columns, Labels, Row
 from medcls.data.document import Document
 from medcls.data.label_cells import LabelCells
 from medcls.data.options import NONE, ReadOptions
+from medcls.data.own_output import FIRST_ROW
 from medcls.data.records import RowReader, lists_sentences
 from medcls.data.sheet_rows import show_numbers_alike
 from medcls.data.tables import SAMPLE_ROWS
@@ -39,6 +41,8 @@ def table_source(
     head = list(islice(rows, SAMPLE_ROWS if labels == "ignored" else None))
     if not head:
         return Source(format_, iter(()))
+    if labels == "required" and FIRST_ROW in head[0][1]:  # or the folds would change with a review's order
+        head.sort(key=lambda record: int(n) if (n := str(record[1].get(FIRST_ROW))).isdecimal() else math.inf)
     if not abstracts and (saved := _saved_fields(head[0][1], options)):
         head, rows = list(map(_with_fields, head)), map(_with_fields, rows)
         if options.familiar is None and not options.text_column:

@@ -3,7 +3,7 @@
 import json
 import logging
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -48,14 +48,25 @@ def note_review(folder: Path) -> None:
 
 def keep_edited_review(folder: Path) -> None:
     """Copy a review.xlsx that someone has saved since it was written, as it may hold their only labels."""
-    if not (sheet := folder / REVIEW).is_file():
-        return
-    copies, noted = list((folder / EDITED).glob("*.xlsx")), folder / REVIEW_CHECKSUM
-    if checksum(sheet) not in (noted.is_file() and noted.read_text(), *map(checksum, copies)):
-        names = (folder / EDITED / f"review-{number}.xlsx" for number in count(len(copies) + 1))
+    if _has_unkept_edits(folder):
+        names = (folder / EDITED / f"review-{number}.xlsx" for number in count(1))
         with atomic(copy := next(name for name in names if not name.exists())) as scratch:
-            shutil.copyfile(sheet, scratch)
+            shutil.copyfile(folder / REVIEW, scratch)
         logger.info("Your edited %s is kept as %s.", REVIEW, copy)
+
+
+def _has_unkept_edits(folder: Path) -> bool:
+    noted = folder / REVIEW_CHECKSUM
+    known = (noted.is_file() and noted.read_text(), *map(checksum, (folder / EDITED).glob("*.xlsx")))
+    return (folder / REVIEW).is_file() and checksum(folder / REVIEW) not in known
+
+
+def check_not_replaced(folder: Path, inputs: Iterable[Path | None]) -> None:
+    for path in filter(None, inputs):
+        if any(path.resolve().is_relative_to((folder / name).resolve()) for name in RUN_FILES):
+            raise MedclsError(
+                f"--overwrite would replace {path}. Copy it out of {folder}, and train on the copy."
+            )
 
 
 def needs_replacing(folder: Path, identity: Mapping[str, Any]) -> bool:
@@ -77,7 +88,6 @@ def replacing(folder: Path, identity: Mapping[str, Any]) -> Iterator[None]:
             remove(folder / NEXT)
         with claim(folder / NEXT, identity):
             yield
-        keep_edited_review(folder)
         for name in reversed(RUN_FILES):
             if name != IDENTITY:  # without it, this would no longer be known for a run's folder
                 remove(folder / name)
@@ -94,9 +104,14 @@ def finish_replacing(folder: Path) -> None:
 
 def _move_in(folder: Path) -> None:
     """The sheet comes last, since a spreadsheet program may be holding the old one open."""
-    keep_edited_review(folder)
-    others = sorted({path.name for path in (folder / MOVING).iterdir()} - {*RUN_FILES, REVIEW, LOCK})
-    for name in (*RUN_FILES, *others, REVIEW):
+    last = [REVIEW, REVIEW_CHECKSUM]
+    others = sorted({path.name for path in (folder / MOVING).iterdir()} - {*RUN_FILES, *last, LOCK})
+    if (folder / MOVING / REVIEW).exists() and _has_unkept_edits(folder):  # the new one lacks them
+        logger.warning(
+            "%s was saved while the run was finishing, so it stays as you left it.", folder / REVIEW
+        )
+        last = []
+    for name in (*RUN_FILES, *others, *last):
         if (finished := folder / MOVING / name).exists():
             try:
                 finished.replace(folder / name)
@@ -161,7 +176,10 @@ def _check_owner(folder: Path, identity: Mapping[str, Any]) -> bool:
     corrected = (folder / DIVERGED).exists() and all(key.startswith("train.") for key in differing)
     kept = ["model", "metrics.json", *([] if corrected else [CHECKPOINTS])]
     if differing and any((folder / name).exists() for name in kept):
-        raise OtherRun(f"{folder} holds a different run (it differs in {', '.join(differing[:3])}). {remedy}")
+        raise OtherRun(
+            f"{folder} holds a different run (it differs in {', '.join(differing[:3])}). "
+            "Choose another folder with out=FOLDER."
+        )
     return bool(differing)
 
 

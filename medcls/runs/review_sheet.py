@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from medcls.data import Document, as_record, unify_labels
+from medcls.data.columns import find
 from medcls.data.formats import open_source
 from medcls.data.own_output import FIRST_ROW, GUESS, REASON, SURENESS, is_of_review
 from medcls.data.reading import usable
@@ -45,13 +47,14 @@ def write_review(
     except DiskFull:
         raise
     except MedclsError as error:  # which must not cost the model its report
-        logger.warning("There is no %s. %s", REVIEW, error)
+        logger.warning("There is no new %s. %s", REVIEW, error)
         return None
 
 
 def _write(model: Model, unseen: Answered, plan: Plan, file: Path, folder: Path) -> dict[str, int] | None:
-    from medcls.data.xlsx_output import Form, write_xlsx  # openpyxl is slow to import
+    from medcls.data.xlsx_output import XLSX_CELL, Form, write_xlsx  # openpyxl is slow to import
 
+    keep_edited_review(plan.recipe.out or folder)
     chosen = {
         part: name for part in ("text_column", "label_column") if (name := plan.splits.columns.get(part))
     }
@@ -62,8 +65,11 @@ def _write(model: Model, unseen: Answered, plan: Plan, file: Path, folder: Path)
         if not source.columns:
             return None
         records, texts, label = list(source.documents), source.columns.texts.values(), source.columns.label
-    if len(records) >= XLSX_ROWS:
-        raise MedclsError(f"{file} has more rows than a sheet holds.")
+    longest = max(len(str(cell)) for record in records for cell in record.columns.values())
+    if len(records) >= XLSX_ROWS or longest > XLSX_CELL:
+        raise MedclsError(
+            f"{file} does not fit xlsx, which holds {XLSX_ROWS:,} rows and {XLSX_CELL:,} characters a cell."
+        )
     documents = unify_labels(next(iter(usable([record])), record) for record in records)
     shown = {
         row for row, d in enumerate(documents) if str(d.columns.get(REASON)).startswith((MISTAKE, SHOWN))
@@ -71,10 +77,11 @@ def _write(model: Model, unseen: Answered, plan: Plan, file: Path, folder: Path)
     with plan.lent_to(model.scorer):
         entries = review(model, documents, unseen, shown)
 
-    label = label or "label"
-    names = [
-        name for name in {n: None for d in documents for n in (*d.columns, label)} if not is_of_review(name)
-    ]
+    names = [name for name in {n: None for d in documents for n in d.columns} if not is_of_review(name)]
+    if not label:  # a column that has that name holds something else, such as medcls's own predictions
+        names.append(
+            label := next(name for name in ("my_" * n + "label" for n in count()) if not find(names, [name]))
+        )
     after = names.index(label) + 1  # the guess stands beside the cell that it is for
     names = [*names[:after], GUESS + label, SURENESS, REASON, *names[after:], FIRST_ROW]
     widths = dict.fromkeys(texts, TEXT_WIDTH) | {REASON: REASON_WIDTH}
@@ -83,7 +90,6 @@ def _write(model: Model, unseen: Answered, plan: Plan, file: Path, folder: Path)
         at: looks.get(name) or ColumnLook(widths.get(name, WIDTH), False) for at, name in enumerate(names)
     }
     form = Form(plan.recipe.data.sheet or "review", after - 1, model.manifest.labels)
-    keep_edited_review(folder)
     with atomic(folder / REVIEW) as scratch:
         write_xlsx(((row, False) for row in _rows(documents, entries, names, label)), columns, scratch, form)
     note_review(folder)

@@ -28,6 +28,7 @@ from medcls.runs.folder import (
     NEXT,
     REVIEW,
     OtherRun,
+    check_not_replaced,
     claim,
     finish_replacing,
     needs_replacing,
@@ -68,11 +69,13 @@ def run(
         return {}
     identity = _identity(plan, files, processes.count)
     replaces = overwrite and needs_replacing(out, identity)
+    if replaces:
+        check_not_replaced(out, [*vars(files).values(), settings.data.unlabelled])
     try:
         with (replacing if replaces else claim)(out, identity):
             is_new = _lead(plan, files, processes, out / NEXT if replaces else out)
     except OtherRun as error:
-        raise MedclsError(f"{error} To replace that run, add --overwrite.") from None
+        raise MedclsError(f"{error} Or add --overwrite, to replace that run.") from None
     if is_new:
         logger.info("The results and report.html are in %s. %s", out, _privacy(out))
     return json.loads((out / "metrics.json").read_bytes())

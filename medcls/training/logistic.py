@@ -70,7 +70,10 @@ class Logistic(NamedTuple):
 
             return direction + one_pass(*unpack(direction), slope)
 
-        origin = np.zeros(labels + self.start.size)
+        # From the labels' shares. Or the bias is most of the first gradient, and the search stops early.
+        usual = np.average(has, 0, emphasis).clip(1e-4, 1 - 1e-4)
+        odds = np.log(usual * labels if target.exclusive else usual / (1 - usual))
+        origin = np.append(odds / INTERCEPT**0.5, np.zeros(self.start.size))
         limits = {
             "gtol": TOLERANCE * np.linalg.norm(loss(origin)[1]),
             "maxiter": MOST_STEPS,

@@ -188,7 +188,7 @@ def test_several_labels(rows, tmp_path):
 def test_a_text_too_long_for_a_cell_costs_only_the_sheet(rows, tmp_path, caplog):
     cells = [(text, given) for text, _, given in rows] + [("头" * 40_000, "")]
     assert train(write(tmp_path / "a.csv", ("text", "label"), cells), tmp_path / "run")["count"] == LABELLED
-    assert "There is no review.xlsx" in caplog.text and not (tmp_path / "run/review.xlsx").exists()
+    assert "There is no new review.xlsx" in caplog.text and not (tmp_path / "run/review.xlsx").exists()
 
 
 def test_a_long_table_is_scored_in_part(sheet, rows, tmp_path, monkeypatch):
@@ -258,9 +258,10 @@ def test_picks_are_doubtful_of_rare_labels_and_varied():
 
 def test_the_classifier_reviews_too(rows):
     texts, labels = [text for text, *_ in rows], [given or None for *_, given in rows]
-    found = Classifier(head="tfidf").fit(texts, labels).review([*texts, ""], [*labels, None])
+    found = Classifier(head="tfidf").fit(texts, labels).review([*texts, "", texts[0]], [*labels, None, None])
     assert (found[0]["index"], found[0]["text"]) == (WRONG, texts[WRONG]) and "mistake" in found[0]["reason"]
-    assert labels[found[4]["index"]] is None and len(found) == len(rows) + 1
+    assert labels[found[4]["index"]] is None and len(found) == len(rows) + 2
+    assert not any(row["reason"] for row in found if row["index"] >= len(rows))
 
 
 def test_the_run_says_when_more_labels_still_help(checkpoint, rows, tmp_path):
@@ -275,3 +276,37 @@ def test_the_run_says_when_more_labels_still_help(checkpoint, rows, tmp_path):
         for copy in range(3)
     ]
     assert advised(scarce, "scarce") and not advised([row[:2] for row in rows], "plenty")
+
+
+def test_the_sheets_own_order_changes_no_score(out, first):
+    metrics = train(out / "review.xlsx", out, overwrite=True)
+    assert metrics["ece"] == json.loads((first / "metrics.json").read_bytes())["ece"]
+
+
+def test_a_sheet_saved_at_the_last_moment_stays(out, rows, monkeypatch):
+    write_results = running.write_results
+    monkeypatch.setattr(
+        running, "write_results", lambda *given: (fill_in(out, rows, 5), write_results(*given))
+    )
+    train(out / "review.xlsx", out, overwrite=True)
+    assert sum(bool(row["label"]) for row in read(out)) == LABELLED + 5
+
+
+def test_overwrite_never_replaces_its_own_input(out, rows):
+    lines = (json.dumps({"text": text, "label": label}) for text, label, _ in rows)
+    (out / "predictions.jsonl").write_text("\n".join(lines))
+    with pytest.raises(MedclsError, match="Copy it out"):
+        train(out / "predictions.jsonl", out, overwrite=True)
+
+
+def test_guesses_never_become_labels(checkpoint, first, rows, tmp_path):
+    cells = [(text, label, 0.712345, "FM"[at % 2]) for at, (text, label, _) in enumerate(rows)]
+    file = write(tmp_path / "a.csv", ("text", "medcls_guess_advice", "medcls_probability", "sex"), cells)
+    with pytest.raises(MedclsError, match="there is no column 'advice'"):
+        train(file, tmp_path / "lost")
+
+    file = write(tmp_path / "b.csv", ("text", "label", "score"), [row[:3] for row in cells])
+    train(file, out := tmp_path / "run", head="probe", backbone=checkpoint(), labels=["吃药", "价钱"])
+    assert {row["my_label"] for row in read(out)} == {None}
+    with pytest.raises(MedclsError, match="'my_label' is empty"):
+        train(out / "review.xlsx", out, overwrite=True)
