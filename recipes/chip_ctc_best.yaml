@@ -1,7 +1,6 @@
 # medcls run chip_ctc_best
-# chip_ctc_fast with a nudge towards its many rare labels, and calibrated.
+# chip_ctc_fast blended with a probe, which is better on its many rare labels.
 extends: chip_ctc_fast
-head: null  # the backbone's own
-prior_correction: 0.25
+head: auto
 data:
-  calibration: 0.03
+  calibration: 0.03  # these rows also weigh the two

@@ -13,20 +13,25 @@ from pathlib import Path
 from statistics import mean, stdev
 
 from openpyxl import load_workbook
+from sklearn.metrics import f1_score
 
 import medcls
+from medcls.models.frozen_outputs import FrozenOutputs
 from medcls.recipe import parse_overrides
 
 SEEDS, FIRST, ROUNDS, A_ROUND, AT_RANDOM = range(5), 32, 4, 37, (180, 300)
 
 
-def main(train: Path, test: Path, folder: Path, overrides: list[str]) -> None:
-    with train.open(encoding="utf-8-sig", newline="") as file:
-        truth = {row["text"]: row["label"] for row in csv.DictReader(file)}
-    folder.mkdir(parents=True)
-    seconds = []
+def labels_by_text(path: Path) -> dict[str, str]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return {row["text"]: row["label"] for row in csv.DictReader(file)}
 
-    def train_on(labelled: list[str], seed: int) -> float:
+
+def main(train: Path, test: Path, folder: Path, overrides: list[str]) -> None:
+    truth, tests, test_states, seconds = labels_by_text(train), labels_by_text(test), FrozenOutputs(), []
+    folder.mkdir(parents=True)
+
+    def train_on(labelled: list[str], seed: int) -> None:
         given = {text: truth[text] for text in labelled}
         with (sheet := folder / "sheet.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([("text", "label"), *((text, given.get(text)) for text in truth)])
@@ -34,7 +39,6 @@ def main(train: Path, test: Path, folder: Path, overrides: list[str]) -> None:
         start = time.process_time()
         medcls.run("own_data", settings | parse_overrides(overrides), overwrite=True)
         seconds.append(time.process_time() - start)
-        return seconds[-1]
 
     def top_of_review() -> list[str]:
         book = load_workbook(folder / "run/review.xlsx", read_only=True)
@@ -45,11 +49,9 @@ def main(train: Path, test: Path, folder: Path, overrides: list[str]) -> None:
 
     def macro_f1() -> float:
         """Over all the test file's labels, some of which the model may never have been shown."""
-        from sklearn.metrics import f1_score
-
-        with test.open(encoding="utf-8-sig", newline="") as file:
-            texts, labels = zip(*((row["text"], row["label"]) for row in csv.DictReader(file)), strict=True)
-        return f1_score(labels, list(map(str, medcls.load(folder / "run").predict(texts))), average="macro")
+        fitted = medcls.load(folder / "run")
+        fitted.model_.scorer.kept_states = test_states  # type: ignore[attr-defined]
+        return f1_score(list(tests.values()), list(map(str, fitted.predict(list(tests)))), average="macro")
 
     scores: dict[str, list[float]] = {}
     for seed in SEEDS:

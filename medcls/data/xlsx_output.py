@@ -13,6 +13,7 @@ from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell._writer import lxml_write_cell as write_cell
 from openpyxl.compat import safe_string
+from openpyxl.styles import Alignment
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet._writer import WorksheetWriter
 from openpyxl.worksheet.datavalidation import DataValidation
@@ -48,7 +49,7 @@ class _SheetWriter(WorksheetWriter):
         self.xf.send(None)
 
     def _write_cell(self, stream: Any, row: int, column: int, value: Any) -> None:
-        if isinstance(value, SavedCell) and value.number_format == "General" and not value.is_error:
+        if isinstance(value, SavedCell) and value == SavedCell(value.value):
             value = value.value
         elif type(value) is int and abs(value) >= 10**15:  # Excel would round a long id
             value = str(value)
@@ -134,6 +135,8 @@ def _cell(sheet: Any, value: Any) -> Any:
         return WriteOnlyCell(sheet, value)
     cell = (_text_cell if isinstance(value.value, str) else WriteOnlyCell)(sheet, value.value)
     cell.number_format = value.number_format
+    if value.wraps:
+        cell.alignment = Alignment(wrap_text=True)
     if value.is_error:
         cell.data_type = "e"
     return cell

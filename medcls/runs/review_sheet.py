@@ -114,4 +114,10 @@ def _rows(
         answer = next(answer_cells(as_record(prediction))) if prediction else {}
         guess, sureness = (answer.get(key, answer.get(f"{key}s")) for key in ("label", "score"))
         cells |= {GUESS + label: guess, SURENESS: sureness, REASON: reason}
+        if reason:  # a row that is to be read shows all its text
+            cells |= {
+                name: SavedCell(text, wraps=True)
+                for name, text in cells.items()
+                if isinstance(text, str) and len(text) > WIDTH
+            }
         yield [row + 1 if is_first and name == FIRST_ROW else cells.get(name) for name in names]

@@ -95,7 +95,7 @@ def test_the_sheet_has_every_row_and_column_with_the_mistake_first(first, rows):
     (rule,) = book.active.data_validations.dataValidation
     assert "C2" in rule.sqref and rule.formula1 == "medcls_labels!$A$1:$A$3" and not rule.showErrorMessage
     assert [name for (name,) in book["medcls_labels"].values] == sorted({label for _, label, _ in rows})
-    assert book.active["A2"].data_type == "s"
+    assert book.active["A2"].data_type == "s" and book.active["F2"].alignment.wrap_text
 
 
 def test_a_second_round_learns_only_the_persons_labels_and_loses_nothing(out, rows):
