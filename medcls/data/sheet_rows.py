@@ -12,7 +12,7 @@ class SavedCell(NamedTuple):
     value: Any  # 7, where the row has the "007" that the sheet shows
     number_format: str = "General"
     is_error: bool = False
-    wraps: bool = False
+    lines: int = 1  # that its text is to be wrapped into
 
     @property
     def is_plain(self) -> bool:

@@ -23,6 +23,7 @@ from medcls.errors import MedclsError
 
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 XLSX_CELL = 32_767
+LINE, TALLEST = 15, 409  # heights, in points
 
 
 class _SheetWriter(WorksheetWriter):
@@ -42,7 +43,10 @@ class _SheetWriter(WorksheetWriter):
         with stream.element("sheetData"):
             for number, (cells, hidden) in enumerate(self._rows, 1):
                 _check_fits(number, cells)
-                with stream.element("row", {"r": str(number)} | ({"hidden": "1"} if hidden else {})):
+                row = {"r": str(number)} | ({"hidden": "1"} if hidden else {})
+                if (lines := max((cell.lines for cell in cells if type(cell) is SavedCell), default=1)) > 1:
+                    row |= {"ht": str(min(LINE * lines, TALLEST)), "customHeight": "1"}
+                with stream.element("row", row):
                     for column, value in enumerate(cells, 1):
                         if value is not None and value != "":
                             self._write_cell(stream, number, column, value)
@@ -135,7 +139,7 @@ def _cell(sheet: Any, value: Any) -> Any:
         return WriteOnlyCell(sheet, value)
     cell = (_text_cell if isinstance(value.value, str) else WriteOnlyCell)(sheet, value.value)
     cell.number_format = value.number_format
-    if value.wraps:
+    if value.lines > 1:
         cell.alignment = Alignment(wrap_text=True)
     if value.is_error:
         cell.data_type = "e"

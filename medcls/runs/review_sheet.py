@@ -12,6 +12,7 @@ from medcls.data.columns import find
 from medcls.data.formats import open_source
 from medcls.data.own_output import FIRST_ROW, GUESS, REASON, SURENESS, is_of_review
 from medcls.data.reading import usable
+from medcls.data.records import HAN
 from medcls.data.sheet_rows import XLSX_ROWS, ColumnLook, SavedCell, look_of
 from medcls.data.spreadsheets import answer_cells, flat
 from medcls.errors import MedclsError
@@ -86,12 +87,11 @@ def _write(model: Model, unseen: Answered, plan: Plan, file: Path, folder: Path)
     names = [*names[:after], GUESS + label, SURENESS, REASON, *names[after:], FIRST_ROW]
     widths = dict.fromkeys(texts, TEXT_WIDTH) | {REASON: REASON_WIDTH}
     looks = look_of(documents[0].columns).columns
-    columns = {
-        at: looks.get(name) or ColumnLook(widths.get(name, WIDTH), False) for at, name in enumerate(names)
-    }
+    columns = {name: looks.get(name) or ColumnLook(widths.get(name, WIDTH), False) for name in names}
     form = Form(plan.recipe.data.sheet or "review", after - 1, model.manifest.labels)
     with atomic(folder / REVIEW) as scratch:
-        write_xlsx(((row, False) for row in _rows(documents, entries, names, label)), columns, scratch, form)
+        rows = ((row, False) for row in _rows(documents, entries, columns, label))
+        write_xlsx(rows, dict(enumerate(columns.values())), scratch, form)
     note_review(folder)
     return {
         "mistakes": sum(entry.reason.startswith(MISTAKE) for entry in entries),
@@ -102,9 +102,9 @@ def _write(model: Model, unseen: Answered, plan: Plan, file: Path, folder: Path)
 
 
 def _rows(
-    documents: Sequence[Document], entries: Sequence[Entry], names: Sequence[str], label: str
+    documents: Sequence[Document], entries: Sequence[Entry], columns: Mapping[str, ColumnLook], label: str
 ) -> Iterator[Sequence[Any]]:
-    yield names
+    yield list(columns)
     is_first = not any(FIRST_ROW in document.columns for document in documents)
     for row, prediction, reason in entries:
         own = documents[row].columns
@@ -113,11 +113,15 @@ def _rows(
             cells[label] = SavedCell(given or None, "@")
         answer = next(answer_cells(as_record(prediction))) if prediction else {}
         guess, sureness = (answer.get(key, answer.get(f"{key}s")) for key in ("label", "score"))
-        cells |= {GUESS + label: guess, SURENESS: sureness, REASON: reason}
-        if reason:  # a row that is to be read shows all its text
-            cells |= {
-                name: SavedCell(text, wraps=True)
-                for name, text in cells.items()
-                if isinstance(text, str) and len(text) > WIDTH
-            }
-        yield [row + 1 if is_first and name == FIRST_ROW else cells.get(name) for name in names]
+        cells |= {
+            GUESS + label: guess,
+            SURENESS: round(sureness, 2) if isinstance(sureness, float) else sureness,
+            REASON: reason,
+        }
+        for name, look in columns.items() if reason else ():  # a row that is to be read shows all its text
+            if isinstance(text := cells.get(name), str) and not look.hidden:
+                size = len(text) + len(HAN.findall(text))  # a Han character is as wide as two letters
+                cells[name] = SavedCell(
+                    text, lines=1 + text.count("\n") + int(1.1 * size / (look.width or WIDTH))
+                )
+        yield [row + 1 if is_first and name == FIRST_ROW else cells.get(name) for name in columns]

@@ -154,7 +154,7 @@ def _review_lines(metrics: dict[str, Any]) -> Iterator[str]:
         {"mistakes": "probable mistakes", "to_label": "rows worth labelling"},
     )
     if found := " and ".join(f"{kind} ({review[key]:,})" for key, kind in kinds.items() if review.get(key)):
-        yield f"review.xlsx starts with {found}. Fill some in, and train on it with --overwrite."
+        yield f"review.xlsx starts with {found}. Label some, and train on it with --overwrite."
     if count := review.get("unscored"):
         yield f"{count:,} of its rows have no guess, as the table is long. `medcls predict` labels them all."
 

@@ -95,7 +95,7 @@ def test_the_sheet_has_every_row_and_column_with_the_mistake_first(first, rows):
     (rule,) = book.active.data_validations.dataValidation
     assert "C2" in rule.sqref and rule.formula1 == "medcls_labels!$A$1:$A$3" and not rule.showErrorMessage
     assert [name for (name,) in book["medcls_labels"].values] == sorted({label for _, label, _ in rows})
-    assert book.active["A2"].data_type == "s" and book.active["F2"].alignment.wrap_text
+    assert book.active["A2"].data_type == "s"
 
 
 def test_a_second_round_learns_only_the_persons_labels_and_loses_nothing(out, rows):
@@ -189,6 +189,14 @@ def test_a_text_too_long_for_a_cell_costs_only_the_sheet(rows, tmp_path, caplog)
     cells = [(text, given) for text, _, given in rows] + [("头" * 40_000, "")]
     assert train(write(tmp_path / "a.csv", ("text", "label"), cells), tmp_path / "run")["count"] == LABELLED
     assert "There is no new review.xlsx" in caplog.text and not (tmp_path / "run/review.xlsx").exists()
+
+
+def test_a_row_to_be_read_shows_its_whole_text(rows, tmp_path):
+    cells = [(text, given) for text, _, given in rows[:LABELLED]] + [("头痛" * 100, "")]
+    train(write(tmp_path / "a.csv", ("text", "label"), cells), tmp_path / "run")
+    sheet = load_workbook(tmp_path / "run/review.xlsx").active
+    (cell,) = (cell for cell in sheet["A"] if len(cell.value) == 200)
+    assert cell.alignment.wrap_text and sheet.row_dimensions[cell.row].height > 80
 
 
 def test_a_long_table_is_scored_in_part(sheet, rows, tmp_path, monkeypatch):
