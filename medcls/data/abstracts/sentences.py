@@ -7,8 +7,9 @@ and take `vitamin D.` for an initial, so these few rules make fewer mistakes on 
 import re
 
 # Opening with one set of characters lets the search skip everything else. `.[1,2]` is a stop and a citation.
+# `.;` is where some reference managers have joined an abstract's sections.
 _STOP = re.compile(
-    r"""[.!?。！？](?:(?<=[.!?])["'”’)\]]{0,3}(?:\[\d[\d, –-]{0,30}\])?(?= (\S{1,30}))"""
+    r"""[.!?。！？](?:(?<=[.!?])["'”’)\]]{0,3}(?:\[\d[\d, –-]{0,30}\]|;(?= [A-Z]))?(?= (\S{1,30}))"""
     r"""|(?<![.!?])["”’）」』]{0,3}(?![。！？]))"""
 )
 _PARAGRAPH = re.compile(r"\n[^\S\n]*\n")
@@ -57,7 +58,7 @@ def _ends_sentence(text: str, start: int, stop: re.Match[str]) -> bool:
     if _LOWER_CASE_WORD.match(following):  # `pv. tabaci`, unless the text has no capitals at all
         is_long = len(word) > 3 and word.isalpha() and word.islower()
         return stop[0] == "." and is_long and word not in _NEVER_LAST and word not in _SELDOM_LAST
-    if stop[0] != ".":  # `Why? (n = 3)`
+    if stop[0] not in (".", ".;"):  # `Why? (n = 3)`
         return following[0] not in "([" or stop[0][0] == "."
     if at - start < 8 and _LIST_NUMBER.fullmatch(text[start : at + 1].lstrip()):
         return False

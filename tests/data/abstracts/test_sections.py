@@ -88,6 +88,15 @@ def test_ordinary_colons_are_text(text):
     assert (" ".join(sentences), headings) == (" ".join(text.split()), ())
 
 
+def test_sections_that_a_reference_manager_joined_with_semicolons_are_sentences():
+    parts = [
+        "To compare two drugs (A and B).;",
+        "Both (Acme Inc.; Leeds) took 5 min.; 9 had more.;",
+        "One won.",
+    ]
+    assert split_sentences(" ".join(parts)) == parts
+
+
 def test_a_short_section_is_not_a_heading():
     assert split_abstract("DESIGN: Case report.") == (("Case report.",), ("DESIGN",))
 
