@@ -12,7 +12,7 @@ PYTEST := $(BIN)/pytest -q --hypothesis-profile ci
 
 setup: $(VENV)/.installed-$(EXTRAS)
 
-$(VENV)/.installed-$(EXTRAS): pyproject.toml setup.py
+$(VENV)/.installed-$(EXTRAS): pyproject.toml setup.py medcls/requirements.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'
 	touch $@

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from medcls.collector import no_collections
-from medcls.errors import MedclsError
+from medcls.errors import MedclsError, naming_what_to_install
 
 if TYPE_CHECKING:
     from medcls.classifier import Classifier, load
@@ -28,7 +28,7 @@ logging.getLogger(__name__).addHandler(logging.NullHandler())
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'medcls' has no attribute {name!r}")
-    with no_collections():
+    with no_collections(), naming_what_to_install():
         found = globals()[name] = getattr(import_module(f"medcls.{_HOMES[name]}"), name)
     return found
 

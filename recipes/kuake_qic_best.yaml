@@ -1,6 +1,10 @@
 # medcls run kuake_qic_best
-# kuake_qic_fast blended with a probe. If you have more queries, add data.unlabelled=FILE teaching.epochs=1.
+# Two quick models and TF-IDF teach one student, on the training texts and on splices of them.
 extends: kuake_qic_fast
-head: auto
+head: null  # the backbone's own
 data:
-  calibration: 0.03  # these rows also weigh the two
+  calibration: 0.05
+teaching:
+  members: 2
+  tfidf: 0.3
+  splices: 0.5

@@ -27,4 +27,6 @@ jobs:
           cache-dependency-path: |
             pyproject.toml
             setup.py
+            medcls/requirements.txt
       - run: make test EXTRAS=dev,ray
+      - run: tools/check_light_install.sh

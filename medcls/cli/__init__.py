@@ -11,7 +11,7 @@ from importlib import import_module
 import typer
 
 from medcls.collector import collect_seldom
-from medcls.errors import MedclsError
+from medcls.errors import MedclsError, naming_what_to_install
 
 VERBS = ("run", "study", "predict", "evaluate", "export", "serve", "check", "corpus")
 AFTER_CTRL_C = {
@@ -52,7 +52,8 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Chinese label must not stop a Western Windows pipe
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="medcls")
+        with naming_what_to_install():
+            app(arguments, prog_name="medcls")
     except BrokenPipeError:  # `medcls predict ... | head`
         _drop_output()
     except MemoryError:

@@ -28,7 +28,9 @@ Encoding = Annotated[
     str | None, Option("--encoding", metavar="NAME", help="The text encoding, such as gbk. [default: utf-8]")
 ]
 
-ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A run folder, or a saved model.")]
+ModelFolder = Annotated[
+    Path, Argument(metavar="MODEL", help="A run folder, a saved model, an export, or `roles`.")
+]
 Device = Annotated[str, Option("--device", metavar="auto|cpu|gpu", help="Where to compute.")]
 Precision = Annotated[
     str,

@@ -1,6 +1,8 @@
 """Source model → checked export. Nothing appears at the destination unless the check passes."""
 
+import json
 from functools import partial
+from importlib.resources import files
 from pathlib import Path
 
 from medcls.data import Document, ReadOptions
@@ -10,11 +12,16 @@ from medcls.errors import MedclsError
 from medcls.export.agreement import Agreement
 from medcls.export.texts import divide, read_texts, run_texts
 from medcls.families import family
-from medcls.families.saved import load_model, model_folder
+from medcls.families.saved import load_model, model_folder, run_file
 from medcls.files import atomic, user_path
 from medcls.inference import Manifest, Model
+from medcls.inference.manifest import REQUIREMENTS_FILE
 from medcls.inference.model import check_vacant
 from medcls.progress import progress
+from medcls.report.card import write_card
+
+# What an export for Paddle Inference needs besides, which takes it far past the size of the others.
+FOR_PADDLE = "paddlepaddle>=3.2.2,<3.4\nsetuptools\n"
 
 
 def export_model(
@@ -45,7 +52,18 @@ def export_model(
         if not agreement.is_good(int8):
             remedy = "Export without --int8, or give more --texts." if int8 else "Use the model as it is."
             raise MedclsError(f"The export strays from {model}, and was not kept: {agreement}. {remedy}")
+        _describe(scratch, out.resolve().name, model, source.manifest, agreement)
+        needs = files("medcls").joinpath(REQUIREMENTS_FILE).read_text("utf-8") + FOR_PADDLE * (
+            format == "paddle"
+        )
+        (scratch / REQUIREMENTS_FILE).write_text(needs, encoding="utf-8")
     return agreement
+
+
+def _describe(folder: Path, title: str, source: Path, manifest: Manifest, agreement: Agreement) -> None:
+    scores = run_file(source, "metrics.json")
+    note = f"This is an export, and any scores above are its source's. Checked against that: {agreement}."
+    write_card(folder, title, manifest, json.loads(scores.read_bytes()) if scores else None, [note])
 
 
 def _check_request(model: Path, manifest: Manifest, format: str, int8: bool) -> None:

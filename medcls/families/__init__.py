@@ -21,11 +21,16 @@ class Family:
     has_probe: bool = False  # which scores its own training rows, and is trained on all of them
     trains_in_steps: bool = False  # slow enough to keep checkpoints
     can_be_student: bool = False
+    calibrates_itself: bool = False  # on folds of its own
     exports: bool = False
 
     @property
     def uses_paddle(self) -> bool:
         return self.trains_in_steps or self.has_backbone
+
+    @property
+    def tunes_a_prompt(self) -> bool:
+        return self.trains_in_steps and self.has_backbone
 
 
 def family(kind: str) -> Family:

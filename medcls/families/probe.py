@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from medcls.data import Document
 from medcls.data.folds import segment_count
 from medcls.families import Family, prompt
 from medcls.inference import Manifest, Model
 from medcls.inference.probe import Reading
+from medcls.inference.sparse import SparseRows
 from medcls.progress import progress
 from medcls.targets import Scores
 from medcls.training.plan import History, Plan, TrainingSet
@@ -48,7 +48,7 @@ def fit_and_score(
                 parts.append(network.read(own := documents[start : start + TEXTS_AT_ONCE])[1])
                 report(done := done + len(own), "")
             states, counts, sizes = zip(*parts, strict=True)
-            return Reading(np.concatenate(states), sparse.vstack(counts, "csr"), np.concatenate(sizes))
+            return Reading(np.concatenate(states), SparseRows.stack(counts), np.concatenate(sizes))
 
         if splits.only_names:
             network.probe = fit_to_names(read, examples.documents, texts, target, recipe.seed)

@@ -6,6 +6,7 @@ from typing import Any
 from medcls.errors import MedclsError
 from medcls.families import Family
 from medcls.inference import Manifest, Model, Scorer
+from medcls.inference.probe import Probe
 from medcls.inference.prompting import TOKENIZER_FILE, PromptScorer
 from medcls.inference.scripts import spelt_scripts
 from medcls.models.backbones import read_tokenizer
@@ -78,8 +79,6 @@ def fit(plan: Plan, examples: TrainingSet, folder: Path | None) -> tuple[Model, 
 def load(folder: Path, manifest: Manifest, device: str, precision: str) -> Scorer:
     scorer = _engine(folder, manifest, device, precision)
     if manifest.has_probe:
-        from medcls.inference.probe import Probe
-
         scorer.probe = Probe.load(folder)
     return scorer
 

@@ -38,7 +38,7 @@ def load(folder: Path, manifest: Manifest, device: str, precision: str) -> Score
     return TfidfScorer.load(folder, manifest)
 
 
-FAMILY = Family("TF-IDF", lambda plan: {}, fit, load)
+FAMILY = Family("TF-IDF", lambda plan: {}, fit, load, calibrates_itself=True)
 
 
 def fit_tfidf(documents: Sequence[Document], target: Target, seed: int) -> Model:

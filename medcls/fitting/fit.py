@@ -232,6 +232,7 @@ def _describe(model: Model, plan: Plan) -> None:
         dict(splits.columns),
         _scripts(plan),
     )
+    manifest.trained_on = 0 if splits.only_names else len(splits.train), len(splits.unlabelled)
     model.seen = Seen.of_texts([] if splits.only_names else splits.train)
     for teacher in plan.recipe.teacher:
         model.seen |= read_seen_texts(teacher) or Seen()

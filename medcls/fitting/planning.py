@@ -43,7 +43,7 @@ def make_plan(recipe: Recipe, splits: Splits, backbone: Backbone | None = None) 
     plan = Plan(recipe, target, replace(splits, unlabelled=_usable_unlabelled(splits, recipe)))
     _check_against_data(plan)
     _check_teachers(plan)
-    if family.trains_in_steps or family.has_probe:  # TF-IDF calibrates itself, on folds of its own
+    if not family.calibrates_itself:
         plan = replace(plan, splits=with_calibration(plan.splits, recipe))
     given = recipe.model_dump(exclude_none=True, exclude_unset=True)
     if recipe.head == "prompt":  # which of them is for the backbone to say
@@ -52,7 +52,7 @@ def make_plan(recipe: Recipe, splits: Splits, backbone: Backbone | None = None) 
         plan = replace(
             plan, backbone=backbone or load_backbone(recipe.backbone or BACKBONES[splits.language])
         )
-    unused = TUNING_KEYS * (not family.can_be_student) + BACKBONE_KEYS * (not family.has_backbone)
+    unused = TUNING_KEYS * (not family.tunes_a_prompt) + BACKBONE_KEYS * (not family.has_backbone)
     for part in (given, given.get("train", {})):
         for key in unused:
             if part.pop(key, None):

@@ -22,7 +22,7 @@ from medcls.training.plan import Plan, TrainingSet
 
 logger = logging.getLogger(__name__)
 
-NGRAMS = "tfidf"  # the one teacher with a weight of its own
+TFIDF = "tfidf"  # the one teacher with a weight of its own
 OTHERS_TO_A_LABELLED = 4  # labelled texts are repeated, so that the others do not drown them
 SHARE_PASSES = 20
 
@@ -40,7 +40,7 @@ def teachers(plan: Plan) -> dict[str, Path | Plan]:
     members = [plan.with_settings(seed=int(seed.generate_state(1)[0]), prior_correction=0) for seed in seeds]
     sources: list[Path | Plan] = [*recipe.teacher, *members]
     named = {f"teacher-{number}": source for number, source in enumerate(sources, 1)}
-    return named | ({NGRAMS: plan.with_settings(head=NGRAMS)} if recipe.teaching.tfidf else {})
+    return named | ({TFIDF: plan.with_settings(head=TFIDF)} if recipe.teaching.tfidf else {})
 
 
 def ask(teacher: Model, documents: Sequence[Document], target: Target) -> Scores:
@@ -59,9 +59,9 @@ def student_set(
 ) -> TrainingSet:
     """`opinions` holds each teacher's scores for `texts`, which begin with the labelled ones."""
     settings, target, labelled = plan.recipe.teaching, plan.target, texts[:labelled_count]
-    scores = np.mean([opinion for name, opinion in opinions.items() if name != NGRAMS], axis=0)
+    scores = np.mean([opinion for name, opinion in opinions.items() if name != TFIDF], axis=0)
     if settings.tfidf:
-        scores += settings.tfidf * (opinions[NGRAMS] - scores)
+        scores += settings.tfidf * (opinions[TFIDF] - scores)
     end, real = (segment_count(part) for part in (labelled, plan.splits.unlabelled))
     if shares := {target.labels.index(label): share for label, share in plan.recipe.label_shares.items()}:
         scores[end:] += shift_to_shares(scores[end : end + real], shares)

@@ -16,6 +16,8 @@ from medcls.targets.chain import Transitions
 
 FORMAT_VERSION = 3
 FILE_NAME, OWN_CHECKSUM = "manifest.json", "own_checksum"
+# These two lie beside a model without being part of it, so they may be edited.
+CARD_FILE, REQUIREMENTS_FILE = "model_card.md", "requirements.txt"
 
 
 class PromptSpec(BaseModel):
@@ -60,6 +62,7 @@ class Manifest(BaseModel):
     recipe: dict[str, Any] = {}  # how it was trained, without the data's paths
     columns: dict[str, Any] = {}  # how the training file was read: `ReadOptions.familiar`
     scripts: list[str] = []  # the writing systems that it can read; empty where that is not known
+    trained_on: tuple[int, int] | None = None  # how many documents, with labels and without
     train_seconds: float = 0.0
     export: Literal["onnx", "onnx-int8", "paddle"] | None = None
     checksums: dict[str, int] = {}  # the CRC-32 of each other file, by name

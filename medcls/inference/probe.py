@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
-from scipy import sparse
 
 from medcls.errors import MedclsError
+from medcls.inference.sparse import SparseRows
 from medcls.prompts.packing import offsets
 
 PROBE_FILE = "probe.safetensors"
@@ -25,27 +25,49 @@ NGRAMS, LAST_LAYER = 0, 2  # among the views
 class Reading(NamedTuple):
     """All that the probe knows of some documents."""
 
-    states: (
-        np.ndarray
-    )  # [segments, columns, 2, hidden]: each text's mean, after the frozen layers and the last
-    counts: sparse.csr_matrix  # [segments, hashes]
+    # [segments, columns, 2, hidden]: each text's mean, after the frozen layers and after the last
+    states: np.ndarray
+    counts: SparseRows  # [segments, hashes]
     sizes: np.ndarray  # [documents]: their numbers of segments
 
 
-def count_ngrams(tokens: np.ndarray, owners: np.ndarray, segments: int) -> sparse.csr_matrix:
+def count_ngrams(tokens: np.ndarray, owners: np.ndarray, segments: int) -> SparseRows:
     """[segments, hashes]: single tokens, and pairs of neighbours. `owners` is each token's segment."""
     ids, together = tokens.astype(np.uint64) + np.uint64(1), owners[1:] == owners[:-1]
     grams = np.concatenate([ids, (ids[:-1] << np.uint64(24) | ids[1:])[together]])
     hashes = grams * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - HASH_BITS)  # Fibonacci hashing
-    places = np.concatenate([owners, owners[1:][together]]), hashes.astype(np.int64)
-    return sparse.csr_matrix((np.ones(len(grams), np.float32), places), (segments, 2**HASH_BITS))
+    places = np.concatenate([owners, owners[1:][together]]).astype(np.int64) << HASH_BITS
+    places, counts = np.unique(places | hashes.astype(np.int64), return_counts=True)
+    sizes = np.bincount(places >> HASH_BITS, minlength=segments)
+    return SparseRows(counts.astype(np.float32), places % 2**HASH_BITS, sizes, 2**HASH_BITS)
 
 
-class Features(NamedTuple):
+def weigh_ngrams(counts: SparseRows, hashes: np.ndarray, idf: np.ndarray) -> SparseRows:
+    """[segments, n-grams]: TF-IDF of the n-grams with these `hashes`, in rows of length 1."""
+    (numbers := np.zeros(counts.width, np.int32))[hashes] = np.arange(1, len(hashes) + 1)
+    kept = np.flatnonzero(found := numbers[counts.columns])
+    rows, columns, segments = counts.rows[kept], found[kept] - 1, counts.shape[0]
+    values = (1 + np.log(counts.values[kept])) * idf[columns]
+    values /= np.sqrt(np.bincount(rows, values**2, segments) + 1e-12)[rows]
+    return SparseRows(values, columns, np.bincount(rows, minlength=segments), len(hashes))
+
+
+@dataclass
+class Features:
     """A matrix [segments, contexts × features] that is never written out, as its contexts repeat its rows."""
 
     views: Sequence[Any]  # each [segments, its features], dense or sparse, with rows of length about 1
-    contexts: Sequence[sparse.csr_matrix]  # each [segments, segments]: whose features a segment sees there
+    contexts: Sequence[Any]  # each [segments, segments], sparse: whose features a segment sees there
+
+    @staticmethod
+    def of(views: Sequence[Any], sizes: np.ndarray, abstracts: bool) -> "Features":
+        """A sentence also sees its place and the sentences about it. `sizes` are the documents'."""
+        rows = np.arange(sizes.sum())
+        itself = SparseRows.of_means(rows, np.ones_like(rows), len(rows))
+        if not abstracts:
+            return Features(views, [itself])
+        places, others = _surroundings(sizes)
+        return Features([*views, places], [itself, *others])
 
     @property
     def bounds(self) -> np.ndarray:
@@ -59,19 +81,6 @@ class Features(NamedTuple):
         by_context = np.reshape(given, (-1, *weights.shape[1:]))
         return np.sum([context @ by_context[:, at] for at, context in enumerate(self.contexts)], 0)
 
-    def transposed_times(self, values: np.ndarray) -> np.ndarray:
-        """[segments, labels] → [features, contexts, labels]"""
-        spread = np.hstack([context.T @ values for context in self.contexts]).astype(np.float32)
-        return np.vstack([view.T @ spread for view in self.views]).reshape(
-            -1, len(self.contexts), values.shape[1]
-        )
-
-    def kernels(self) -> np.ndarray:
-        """[views, segments, segments]: how alike each two segments are."""
-        products = (view @ view.T for view in self.views)
-        own = [product.toarray() if sparse.issparse(product) else product for product in products]
-        return np.array([sum(context @ (context @ kernel).T for context in self.contexts) for kernel in own])
-
 
 @dataclass
 class Probe:
@@ -83,33 +92,36 @@ class Probe:
     bias: np.ndarray  # [labels]
 
     def features(self, reading: Reading) -> Features:
-        grams = reading.counts[:, self.hashes]
-        grams.data = (1 + np.log(grams.data)) * self.idf[grams.indices]
-        grams = sparse.diags(1 / np.sqrt(grams.power(2).sum(1).A1 + 1e-12)) @ grams
+        grams = weigh_ngrams(reading.counts, self.hashes, self.idf)
         states = unit(reading.states - self.centre) / np.float32(len(self.centre) ** 0.5)
         views = [grams, *(states[:, :, depth].reshape(len(states), -1) for depth in range(2))]
         if self.likeness.size:
             views.append((cosines(reading.states - self.centre) - self.likeness[0]) / self.likeness[1])
-        if self.weights.shape[1] == 1:
-            return Features(views, [sparse.identity(len(states), np.float32, "csr")])
-        places, contexts = _surroundings(reading.sizes)
-        return Features([*views, places], contexts)
+        return Features.of(views, reading.sizes, abstracts=self.weights.shape[1] > 1)
 
     def scores(self, reading: Reading) -> np.ndarray:
         """[segments, labels]"""
         return self.features(reading).times(self.weights) + self.bias
 
     def save(self, folder: Path) -> None:
-        tensors = {name: np.ascontiguousarray(value) for name, value in vars(self).items()}
-        (folder / PROBE_FILE).write_bytes(save(tensors))
+        save_arrays(vars(self), folder / PROBE_FILE)
 
     @classmethod
     def load(cls, folder: Path) -> "Probe":
-        try:
-            tensors = load_file(folder / PROBE_FILE)
-            return cls(*(tensors[field.name] for field in fields(cls)))
-        except (FileNotFoundError, SafetensorError, KeyError):
-            raise MedclsError(f"{folder / PROBE_FILE} is missing or damaged. Copy the model again.") from None
+        return load_arrays(cls, folder / PROBE_FILE)
+
+
+def save_arrays(arrays: dict[str, np.ndarray], path: Path) -> None:
+    path.write_bytes(save({name: np.ascontiguousarray(value) for name, value in arrays.items()}))
+
+
+def load_arrays(kind: Any, path: Path) -> Any:
+    """An instance of the dataclass `kind`, whose fields are arrays."""
+    try:
+        tensors = load_file(path)
+        return kind(*(tensors[field.name] for field in fields(kind)))
+    except (FileNotFoundError, SafetensorError, KeyError):
+        raise MedclsError(f"{path} is missing or damaged. Copy the model again.") from None
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -122,8 +134,8 @@ def cosines(states: np.ndarray) -> np.ndarray:
     return unit(states).prod(1).sum(-1)
 
 
-def _surroundings(sizes: np.ndarray) -> tuple[np.ndarray, list[sparse.csr_matrix]]:
-    """Each sentence's position, and its `CONTEXTS`."""
+def _surroundings(sizes: np.ndarray) -> tuple[np.ndarray, list[SparseRows]]:
+    """Each sentence's position, and its `CONTEXTS` but the first."""
     length = np.repeat(sizes, sizes)
     rows = np.arange(len(length))
     before = rows - np.repeat(offsets(sizes)[:-1], sizes)
@@ -133,20 +145,10 @@ def _surroundings(sizes: np.ndarray) -> tuple[np.ndarray, list[sparse.csr_matrix
     places = np.hstack([*ends, unit(np.exp(-50 * nearness**2))]) / 3**0.5
 
     spans = [
-        (rows, np.ones_like(rows), 1),
         (rows - 1, np.minimum(before, 1), NEIGHBOUR_WEIGHT),
         (rows + 1, np.minimum(after, 1), NEIGHBOUR_WEIGHT),
         (rows - before, before, SIDE_WEIGHT),
         (rows + 1, after, SIDE_WEIGHT),
     ]
-    return places.astype(np.float32), [
-        share * mean_rows(first, count, len(rows)) for first, count, share in spans
-    ]
-
-
-def mean_rows(firsts: np.ndarray, counts: np.ndarray, rows: int) -> sparse.csr_matrix:
-    """[spans, rows]: multiplying a matrix by it gives the mean of each span of the matrix's rows."""
-    starts = offsets(counts)
-    columns = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], counts)
-    shares = np.repeat(1 / np.maximum(counts, 1), counts).astype(np.float32)
-    return sparse.csr_matrix((shares, columns, starts), (len(counts), rows))
+    contexts = [SparseRows.of_means(first, count, len(rows), share) for first, count, share in spans]
+    return places.astype(np.float32), contexts

@@ -4,19 +4,18 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from medcls.data import Document
 from medcls.inference.model import chunks
+from medcls.inference.probe import Probe, Reading, count_ngrams
+from medcls.inference.sparse import SparseRows
 from medcls.prompts.encoding import Prompter, Prompts
 from medcls.prompts.packing import Batch, by_length, offsets, pack
 from medcls.prompts.windows import pool_windows
 from medcls.targets import Scores
-
-if TYPE_CHECKING:  # it imports SciPy, which a prompt alone can start without
-    from medcls.inference.probe import Probe, Reading
 
 Output = TypeVar("Output")
 PROMPTS_AT_ONCE = 2048
@@ -28,7 +27,7 @@ class PromptScorer:
 
     prompter: Prompter
     label_count: int  # of the head; 0 if there is none
-    probe: "Probe | None" = None
+    probe: Probe | None = None
     # The `FrozenOutputs` of a network that is being fitted: its lower layers', and its probe's states.
     kept: Any = None
     kept_states: Any = None
@@ -41,11 +40,9 @@ class PromptScorer:
 
     def read_batch(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         """The head's scores, and each text's mean states [slots × columns, 2, hidden]."""
-        from medcls.inference.probe import mean_rows
-
         outputs = self.run_batch(batch)
         starts, stops = np.transpose(batch.texts)
-        averaging = mean_rows(starts, stops - starts, len(batch.tokens))
+        averaging = SparseRows.of_means(starts, stops - starts, len(batch.tokens))
         means = np.stack([averaging @ states for states in outputs[-2:]], 1)
         return outputs[0][:, : self.label_count], means
 
@@ -75,10 +72,8 @@ class PromptScorer:
             parts.append(Scores(np.hstack([values, self.probe.scores(reading)]), notes))
         return Scores(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def read(self, documents: Sequence[Document]) -> tuple[Scores, "Reading"]:
+    def read(self, documents: Sequence[Document]) -> tuple[Scores, Reading]:
         """One pass of the encoder gives both the head's scores and what a probe needs."""
-        from medcls.inference.probe import Reading, count_ngrams
-
         prompts = Prompts(self.prompter, documents)
         owners, states = _slot_segments(prompts), np.empty(0)
         values = np.empty((len(owners), self.label_count), np.float32)

@@ -40,7 +40,7 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 
 # Each head's module in `families`.
 HEADS = dict.fromkeys(("prompt", "mts", "mlm", "linear"), "prompt") | {
-    name: name for name in ("auto", "probe", "hsln", "tfidf")
+    name: name for name in ("auto", "probe", "hsln", "tfidf", "ngrams")
 }
 LABEL_MAPS = ("label_words", "label_phrases", "label_shares")
 REST = Path("rest")  # as data.unlabelled: the training rows that data.shots or data.fraction left out

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from medcls.errors import MedclsError
 from medcls.files import atomic, checksum, remove, writing
+from medcls.inference.manifest import CARD_FILE
 from medcls.training.interrupts import Diverged
 
 logger = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ REVIEW, REVIEW_CHECKSUM, EDITED, ENCODED = "review.xlsx", ".review.sha256", "edi
 # What a run writes, in the order in which one moves in. Anything else in its folder is the user's.
 RUN_FILES = (
     *(CHECKPOINTS, DIVERGED, ENCODED, "recipe.yaml", "history.json", "members.npz", "groups.npy"),
-    *("sample.jsonl", "predictions.jsonl", "report.html", "model", IDENTITY, "metrics.json"),
+    *("sample.jsonl", "predictions.jsonl", "report.html", CARD_FILE, "model", IDENTITY, "metrics.json"),
 )
 
 

@@ -25,6 +25,7 @@ from medcls.inference import Model
 from medcls.inference.explaining import TimedExplainer
 from medcls.recipe import make_recipe
 from medcls.report import write_run_report
+from medcls.report.card import HOW_MEASURED, write_card
 from medcls.runs.earlier import since
 from medcls.runs.folder import NEXT, write_json, write_text
 from medcls.runs.scoring import cautions, headlines, score, scored_rows
@@ -34,12 +35,6 @@ from medcls.training.plan import Plan
 logger = logging.getLogger(__name__)
 
 BASELINE = "tfidf"
-NOTES = {
-    "dev": "These scores come from the dev file, which also chose the checkpoint and the temperature.",
-    "held-out": "These scores come from rows held out of the training file, and so never trained on.",
-    "cross-validation": "Each row was scored by a model that was trained without it. "
-    "The saved model was trained on every row.",
-}
 SAMPLE_SEGMENTS = 1000
 EXPLAINING_SHARE = 0.05  # of the training time, for the report's errors
 
@@ -81,18 +76,20 @@ def write_results(
         with atomic(folder / GROUPS_FILE) as scratch:
             patients.save(scratch)
 
-    notes = [NOTES[splits.reported_as]] if splits.reported_as in NOTES else []
+    notes = []
     trained_on = set() if splits.folds else {document.segments for document in splits.train}
     if seen := sum(document.segments in trained_on for document in splits.reported):
         notes.append(
             f"{seen:,} of the {len(splits.reported):,} scored records are also in the training data."
         )
         logger.warning("%s", notes[-1])
+    notes += cautions(metrics)
+    write_card(folder, title := (plan.recipe.out or folder).resolve().name, model.manifest, metrics, notes)
     history = json.loads((folder / "history.json").read_bytes())
     segments = list(compress(((d, at) for d in splits.reported for at in range(len(d.segments))), known))
     write_run_report(
         folder / "report.html",
-        title=(plan.recipe.out or folder).resolve().name,
+        title=title,
         metrics=metrics,
         target=target,
         texts=[document.segments[at] for document, at in segments],
@@ -101,7 +98,7 @@ def write_results(
         losses=history["losses"],
         validations=history["validations"],
         recipe_yaml=(folder / "recipe.yaml").read_text(encoding="utf-8"),
-        notes=[*notes, *cautions(metrics)],
+        notes=[HOW_MEASURED[splits.reported_as], *notes] if splits.reported else notes,
         explain=TimedExplainer(model, segments, max(1, EXPLAINING_SHARE * model.manifest.train_seconds)),
     )
     write_json(folder / "metrics.json", metrics)  # last: it marks the run as finished

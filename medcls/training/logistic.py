@@ -6,24 +6,24 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from medcls.inference.probe import Features
 from medcls.targets import Calibration, Scores, Target
+from medcls.training.features import FittingFeatures
 from medcls.training.ridge import INTERCEPT
 
 TOLERANCE, MOST_STEPS = 0.01, 20  # of the first gradient's length; of Newton's method
 
 
 class Logistic(NamedTuple):
-    blocks: Iterable[Features]
+    blocks: Iterable[FittingFeatures]
     rows: Sequence[np.ndarray]  # each block's, among all the segments
     target: Target
-    truth: np.ndarray
+    wanted: np.ndarray  # [segments, labels]: 0 or 1, or a teacher's probabilities
     strength: np.ndarray  # [features, 1, 1]: the inverse of each one's penalty
     start: np.ndarray  # [features, contexts, labels]: the weights that the penalty draws towards
 
     def fit(self, emphasis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The weights and the bias. `emphasis` [segments] is each one's weight in the loss."""
-        target, has, labels = self.target, self.target.indicator(self.truth), self.start.shape[-1]
+        target, has, labels = self.target, self.wanted, self.start.shape[-1]
         root, shares = np.sqrt(self.strength), emphasis.astype(np.float32)[:, None]
         probabilities, reached = np.zeros(has.shape, np.float32), np.empty(0)
 
@@ -50,9 +50,11 @@ class Logistic(NamedTuple):
 
             def slope(scores: np.ndarray, own: np.ndarray) -> np.ndarray:
                 nonlocal total
-                answers = target.answer(Scores.of(scores), Calibration())
-                total += emphasis[own] @ target.log_losses(self.truth[own], answers)
-                probabilities[own] = answers.probabilities
+                probabilities[own] = given = target.answer(Scores.of(scores), Calibration()).probabilities
+                logs = has[own] * np.log(given + 1e-9)
+                if not target.exclusive:
+                    logs += (1 - has[own]) * np.log(1 - given + 1e-9)
+                total -= emphasis[own] @ logs.sum(1)
                 return probabilities[own] - has[own]
 
             gradient = flat + one_pass(self.start + weights, bias, slope)

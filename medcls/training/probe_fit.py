@@ -1,12 +1,8 @@
 """Fitting the probe: a regression on each label, starting from how like its name a text is."""
 
-import pickle
 import random
-import tempfile
-import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +13,7 @@ from medcls.metrics import f1_scores
 from medcls.prompts.packing import offsets
 from medcls.targets import Scores, Target
 from medcls.targets.one_label import log_softmax
+from medcls.training.features import FittingFeatures, Spool, commonest_ngrams
 from medcls.training.logistic import Logistic
 from medcls.training.ridge import INTERCEPT, Ridge
 
@@ -61,7 +58,7 @@ def fit_probe(
     rows = [np.concatenate([np.arange(*starts[at : at + 2]) for at in block]) for block in blocks]
     readings = Spool(read([documents[at] for at in block]) for block in blocks)
     probe = _unfitted(readings, named := read(names), target, compares)
-    features = Spool(map(probe.features, readings))
+    features = Spool(FittingFeatures(probe.features(reading)) for reading in readings)
     del readings
 
     first, kept = next(iter(features)), known[rows[0]]
@@ -91,7 +88,7 @@ def fit_probe(
         out_of_fold[rows[0]] = first.times(fitted) + bias  # which stands for those that have no label
         out_of_fold[sample] = SCALE * (has[sample] - errors)
     else:
-        logistic = Logistic(features, rows, target, truth, LOGISTIC_STRENGTH * strength, SCALE * start)
+        logistic = Logistic(features, rows, target, has, LOGISTIC_STRENGTH * strength, SCALE * start)
         for held in folds:
             is_held = np.isin(np.arange(len(has)), held)
             fitted, bias = logistic.fit(weights * ~is_held)
@@ -114,7 +111,8 @@ def fit_to_names(
     enough = len(texts) >= TEXTS_A_LABEL * len(target.labels)  # to show what is usual in a text
     sample = read([texts[at] for at in _blocks(texts, seed)[1][0]]) if enough else named
     probe = _unfitted([sample], named, target, compares=False)
-    features, guide = probe.features(sample), _guides(probe, named, has / has.sum(0), True).sum(0)
+    features = FittingFeatures(probe.features(sample))
+    guide = _guides(probe, named, has / has.sum(0), True).sum(0)
 
     def standard(weights: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Both scaled, so that these scores of the texts vary by 1 about each label's mean."""
@@ -153,48 +151,31 @@ def _blocks(documents: Sequence[Document], seed: int) -> tuple[np.ndarray, list[
 
 def _unfitted(readings: Iterable[Reading], names: Reading, target: Target, compares: bool) -> Probe:
     """What is usual in these texts, which the features are measured against."""
-    holders, total, count = names.counts.getnnz(0), 0.0, 0
+    holders, total, count = names.counts.holders, 0.0, 0
     for reading in readings:
-        holders += reading.counts.getnnz(0)
+        holders += reading.counts.holders
         total, count = total + reading.states.sum(0, float), count + len(reading.states)
     centre, contexts, labels = (
         np.array(total / count, np.float32),
         CONTEXTS if target.abstracts else 1,
         len(target.labels),
     )
-    found, room = np.flatnonzero(holders), min(MOST_NGRAMS, MOST_WEIGHTS // labels // contexts)
-    hashes = np.sort(found[np.argsort(-holders[found], kind="stable")[:room]])
-    idf = np.log((1 + count + labels) / (1 + holders[hashes])).clip(0) + 1
+    room = min(MOST_NGRAMS, MOST_WEIGHTS // labels // contexts)
+    hashes, idf = commonest_ngrams(holders, count + labels, room)
     likeness = np.empty(0, np.float32)
     if compares:
         alike = cosines(next(iter(readings)).states - centre)
         likeness = np.stack([alike.mean(0), 2 * alike.std(0) + 1e-3])
     weights = np.empty((0, contexts, labels), np.float32)
-    return Probe(centre, hashes, idf.astype(np.float32), likeness, weights, np.zeros(labels, np.float32))
+    return Probe(centre, hashes, idf, likeness, weights, np.zeros(labels, np.float32))
 
 
 def _guides(probe: Probe, names: Reading, shares: np.ndarray, exclusive: bool) -> np.ndarray:
     """[2, features, contexts, labels]: weights that give a text's likeness to each label's names, in n-grams
     and in the last layer. `shares` is [names, labels]."""
     # Names resemble one another more than any text, so they are measured from their own centre.
-    features = replace(probe, centre=names.states.mean(0)).features(names)
+    features = FittingFeatures(replace(probe, centre=names.states.mean(0)).features(names))
     guides = np.zeros((2, features.bounds[-1], *probe.weights.shape[1:]), np.float32)
     for guide, view in zip(guides, (NGRAMS, LAST_LAYER), strict=True):
         guide[slice(*features.bounds[view : view + 2]), 0] = features.views[view].T @ shares
     return guides - guides.mean(-1, keepdims=True) if exclusive else guides
-
-
-class Spool:
-    """A list that is read many times, from a temporary file."""
-
-    def __init__(self, items: Iterable[Any]) -> None:
-        self.file, self.starts = tempfile.TemporaryFile(), []  # noqa: SIM115  it is closed with this object
-        weakref.finalize(self, self.file.close)
-        for item in items:
-            self.starts.append(self.file.tell())
-            pickle.dump(item, self.file, pickle.HIGHEST_PROTOCOL)
-
-    def __iter__(self) -> Iterator[Any]:
-        for start in self.starts:
-            self.file.seek(start)
-            yield pickle.load(self.file)

@@ -13,8 +13,10 @@ import medcls
 from medcls import Classifier, MedclsError
 from medcls.data import read_labelled
 from medcls.inference.probe import Features, count_ngrams
+from medcls.inference.sparse import SparseRows
 from medcls.targets import Calibration, Scores, make_target
 from medcls.training import logistic, probe_fit
+from medcls.training.features import FittingFeatures
 from tests.conftest import CUES
 
 SAMPLES = Path(medcls.__file__).parent / "samples"
@@ -44,9 +46,19 @@ def test_ngrams_never_reach_across_texts(texts):
         tokens = np.array([token for text in some for token in text], np.int32)
         return count_ngrams(tokens, np.repeat(range(len(some)), list(map(len, some))), len(some))
 
-    together = counts(texts)
-    for row, text in zip(together, texts, strict=True):
-        assert not (row != counts([text])).nnz and row.sum() == max(0, 2 * len(text) - 1)
+    together, alone = counts(texts), SparseRows.stack([counts([text]) for text in texts])
+    assert all(np.array_equal(value, getattr(alone, name)) for name, value in vars(together).items())
+    totals = np.bincount(together.rows, together.values, len(texts))
+    assert totals.tolist() == [max(0, 2 * len(text) - 1) for text in texts]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_sparse_product_is_scipys(seed, monkeypatch):
+    monkeypatch.setattr("medcls.inference.sparse.NUMBERS_AT_ONCE", 20)
+    matrix = sparse.random(40, 9, 0.2, "csr", np.float32, seed)  # some rows are empty
+    dense = np.random.default_rng(seed).normal(size=(9, 3)).astype(np.float32)
+    ours = SparseRows(matrix.data, matrix.indices, np.diff(matrix.indptr), 9)
+    assert np.allclose(ours @ dense, matrix @ dense, atol=1e-6)
 
 
 def test_it_learns_is_calibrated_and_keeps_no_text(probe, queries, tmp_path):
@@ -94,10 +106,12 @@ def test_the_regression_in_blocks_is_scikit_learns(monkeypatch, several):
     x, emphasis = draw.normal(size=(90, 5)).astype(np.float32), draw.integers(0, 3, 90).astype(float)
     noisy = x[:, :3] + draw.normal(size=(90, 3))
     truth = (noisy > 0.5).astype(int) if several else noisy.argmax(1)
-    blocks = [Features([x[own]], [sparse.identity(30, format="csr")]) for own in rows]
+    blocks = [FittingFeatures(Features.of([x[own]], np.ones(30, int), abstracts=False)) for own in rows]
     target = make_target(["a", "b", "c"], abstracts=False, several_labels=several)
     start = np.zeros((5, 1, 3), np.float32)
-    weights, bias = logistic.Logistic(blocks, rows, target, truth, start[:, :, :1] + 2, start).fit(emphasis)
+    weights, bias = logistic.Logistic(
+        blocks, rows, target, target.indicator(truth), start[:, :, :1] + 2, start
+    ).fit(emphasis)
     found = target.answer(Scores.of(x @ weights[:, 0] + bias), Calibration()).probabilities
 
     def reference(labels):

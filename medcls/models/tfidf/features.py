@@ -1,6 +1,5 @@
 """A sparse vector a segment: its n-grams and, in an abstract, its neighbours' and its position."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +10,8 @@ from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.preprocessing import normalize
 
 from medcls.data import Document
-from medcls.data.abstracts import canonical
 from medcls.data.records import HAN
+from medcls.models.ngrams import plain_texts
 
 # Saved models name these views, so a change to one needs a new name.
 VIEWS: dict[str, dict[str, Any]] = {
@@ -72,7 +71,7 @@ class Features:
         cls, documents: Sequence[Document], abstracts: bool, limit: int
     ) -> tuple["Features", sparse.csr_matrix]:
         """The commonest `limit` n-grams of the documents, and the documents' vectors."""
-        texts = _texts(documents)
+        texts = plain_texts(documents)
         whole = "".join(texts)
         if len(HAN.findall(whole)) >= HAN_SHARE * len(whole):
             names = ["characters"]
@@ -84,7 +83,7 @@ class Features:
 
     def of(self, documents: Sequence[Document]) -> sparse.csr_matrix:
         """[segments, features]"""
-        texts = _texts(documents)
+        texts = plain_texts(documents)
         return self._join([view.of(texts) for view in self.views], documents)
 
     def _join(self, blocks: Sequence[sparse.csr_matrix], documents: Sequence[Document]) -> sparse.csr_matrix:
@@ -105,8 +104,3 @@ def _count(name: str, texts: Sequence[str]) -> sparse.csr_matrix:
     """[texts, HASHES]"""
     plain = {"n_features": HASHES, "alternate_sign": False, "norm": None, "dtype": np.float32}
     return HashingVectorizer(**VIEWS[name], **plain).transform(texts)
-
-
-def _texts(documents: Sequence[Document]) -> list[str]:
-    texts = (canonical(text) if d.is_abstract else text for d in documents for text in d.segments)
-    return [unicodedata.normalize("NFKC", text) for text in texts]

@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Installs only what an export's requirements.txt names, in a new environment, and predicts and serves there.
+# Run `make setup` first: the export is made by .venv.
+set -euo pipefail
+unset PYTHONPATH
+MOST_MB=400
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+server=
+trap '[ -z "$server" ] || kill "$server"; rm -rf "$work"' EXIT
+cd "$work"
+queries=$root/medcls/samples/queries_test.csv
+abstracts=$root/medcls/samples/abstracts_new.txt
+
+"$root/.venv/bin/medcls" export "$root/tests/saved_models/v3_blend" export --texts "$queries"
+mkdir source # pip builds in the folder that it is given
+cp -r "$root"/{medcls,recipes,setup.py,pyproject.toml,README.md,LICENSE} source
+"$root/.venv/bin/python" -m venv light
+light/bin/pip install --quiet --requirement export/requirements.txt
+light/bin/pip install --quiet --no-deps ./source
+PATH=$work/light/bin:$PATH
+
+size=$(du -sm light | cut -f1)
+echo "The environment takes $size MB."
+[ "$size" -le "$MOST_MB" ]
+
+medcls predict export "$queries" -o labelled.xlsx
+medcls predict export labelled.xlsx --explain -o labelled.html
+medcls predict roles "$abstracts" -o roles.html
+grep -c CONCLUSIONS roles.html
+
+for model in export roles; do
+    medcls serve "$model" --port 0 2>"$model.log" &
+    server=$!
+    until address=$(grep -so 'http://127.0.0.1:[0-9]*' "$model.log"); do
+        kill -0 "$server" || { cat "$model.log"; exit 1; }
+        sleep 0.2
+    done
+    curl -fsS --noproxy '*' "$address" | grep -c '<textarea'
+    curl -fsS --noproxy '*' "$address/predict" -H 'Content-Type: application/json' \
+        -d '{"texts": ["We enrolled 80 adults."]}' | grep '"label"'
+    kill "$server"
+    wait "$server"
+    server=
+done
+
+says_what_to_install() { ! "$@" 2>refusal.log && grep 'without --no-deps' refusal.log; }
+says_what_to_install medcls run own_data data.train="$queries"
+says_what_to_install medcls predict "$root/tests/saved_models/v3_blend" "$queries"
+says_what_to_install python -c 'import medcls; medcls.Classifier()'
+[ ! -e runs ]
+echo "The light install works."
