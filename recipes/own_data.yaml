@@ -1,5 +1,6 @@
 # medcls run own_data data.train=my.xlsx
-# For your own labelled file: run it as it is, or copy it and uncomment what you need. docs/recipes.md has every key.
+# For your own labelled file: run it as it is, or copy it and uncomment what you need.
+# docs/reference/recipes.md has every key.
 
 head: auto                    # a probe in seconds, then a prompt, and whichever mix of them scores best
 small_data: true              # up to 1,000 texts: only the upper half of a large backbone trains

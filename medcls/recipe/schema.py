@@ -1,4 +1,4 @@
-"""Every setting of a run. None means "choose from the data and the backbone"; docs/recipes.md says how."""
+"""Every setting of a run. None means "choose from the data and backbone". See docs/reference/recipes.md."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal

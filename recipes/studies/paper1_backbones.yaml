@@ -1,5 +1,5 @@
 # medcls study paper1_backbones
-# The first paper's Table 4. Its KUAKE-QIC figures are no pass mark: see docs/reproducing.md.
+# The first paper's Table 4. Its KUAKE-QIC figures are no pass mark: see docs/guides/reproduce.md.
 title: Fine-tuning and prompt-tuning, by backbone
 settings:
   head: null  # each backbone's own: mts for ERNIE-Health, mlm for the others

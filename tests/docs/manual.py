@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
 PAGES = [
-    path.relative_to(ROOT).as_posix() for glob in ("README*.md", "docs/*.md") for path in ROOT.glob(glob)
+    path.relative_to(ROOT).as_posix() for glob in ("README*.md", "docs/**/*.md") for path in ROOT.glob(glob)
 ]
 PAGES.sort()
 SHELLS = ("", "sh", "bash", "shell", "console")

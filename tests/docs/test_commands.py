@@ -29,7 +29,7 @@ def test_commands_in_running_text_name_what_exists(page, monkeypatch):
 def test_the_manual_has_every_recipe_key_and_no_others():
     key = re.compile(rf"(?<![\w./-])(?:{'|'.join(SECTIONS)})\.(?!(?:txt|csv|xlsx|jsonl?|7z|md)\b)\w+")
     assert {found for page in PAGES for span in spans(page) for found in key.findall(span)} <= set(KEYS)
-    assert set(KEYS) - set(SECTIONS) <= set(spans("docs/recipes.md"))
+    assert set(KEYS) - set(SECTIONS) <= set(spans("docs/reference/recipes.md"))
 
 
 def test_commands_are_run_and_not_merely_parsed(reader):

@@ -20,6 +20,6 @@ def test_every_relative_link_and_anchor_resolves(page):
 
 
 def test_a_missing_page_or_heading_is_caught():
-    assert leads_somewhere("README.md", "docs/recipes.md#the-run-folder")
-    assert not leads_somewhere("README.md", "docs/recipes.md#the-walk-folder")
+    assert leads_somewhere("README.md", "docs/reference/recipes.md#the-run-folder")
+    assert not leads_somewhere("README.md", "docs/reference/recipes.md#the-walk-folder")
     assert not leads_somewhere("README.md", "recipes.md")

@@ -1,4 +1,10 @@
-"""Trained models and their exports against the inference runtimes; see docs/export.md."""
+"""Trained models and their exports against the inference runtimes; see docs/performance.md.
+
+medcls is timed from the file to JSON Lines. The peers run the first model's backbone from Transformers on
+that model's tokens, and for abstracts on template 5's too: ONNX Runtime after `onnxruntime.transformers` and
+`quantize_dynamic`, and OpenVINO. They get tokens in batches sorted by length, and keep the better of two
+batch sizes. Past --peer-tokens they are timed on a random sample.
+"""
 
 import json
 import random

@@ -1,4 +1,19 @@
-"""`python -m tools.suite STEP FOLDER`. docs/results.md gives the steps in order."""
+"""Few-label accuracy on seven tasks, as in docs/results.md. The steps, in order:
+
+    python -m tools.suite draw runs/suite --data DATA
+    OMP_NUM_THREADS=1 python -m tools.suite train runs/suite
+    python -m tools.suite validation runs/suite
+    OMP_NUM_THREADS=1 PEER -m tools.suite.with_setfit runs/suite/setfit runs/suite/draws/*-1
+    python -m tools.suite test runs/suite
+
+DATA holds kuake_qic/, and a train.csv and a test.csv in suite/TASK/ for each other task. PEER is a Python
+that has setfit. The third step compares ways of blending, and runs no model. To try a backbone, run `train`
+with `--methods probe backbone=NAME` in a folder of its own.
+
+"Prompt" and "probe" are the members of `auto`, so the prompt's time leaves out its frozen layers. Fine-tuning
+is head=linear with the prompt's settings. Each peer gets a temperature and its best prior_correction from the
+validation rows. SetFit 1.2 has its paper's 20 rounds of pairs and its default rate.
+"""
 
 import argparse
 from pathlib import Path
@@ -11,7 +26,7 @@ from tools.suite.train import METHODS, train
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("step", choices=("draw", "train", "validation", "test"))
     parser.add_argument("folder", type=Path)
     parser.add_argument("overrides", nargs="*", help="recipe keys for every run, as KEY=VALUE")
