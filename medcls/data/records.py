@@ -45,7 +45,7 @@ class RowReader:
         labels: tuple[str | None, ...] = ()
         headings: tuple[str, ...] = ()
         fields, several = {}, False
-        if is_abstract := len(columns.texts) == 1 and lists_sentences(row, columns.text):
+        if is_abstract := is_abstract_row(row, columns):
             segments, labels, headings = _sentences(row[columns.text], label, columns.sentence_label, origin)
         else:
             if len(columns.texts) > 1:
@@ -84,7 +84,7 @@ class RowReader:
         if column is None:
             return ""
         value = row.get(column)
-        if isinstance(value, list) and lists_sentences(row, column):
+        if isinstance(value, list) and _lists_sentences(row, column):
             return join_text(_sentences(value, None, None, origin)[0])
         text = cell_text(value, origin)
         if column in self._whole_abstracts:
@@ -96,7 +96,12 @@ class RowReader:
         return "" if (key := label_key(name)) in UNKNOWN else self._groups.setdefault(key, name)
 
 
-def lists_sentences(row: Row, column: str) -> bool:
+def is_abstract_row(row: Row, columns: Columns) -> bool:
+    """Whether its labels are one a sentence. As one of several texts, a list of sentences is joined."""
+    return len(columns.texts) == 1 and _lists_sentences(row, columns.text)
+
+
+def _lists_sentences(row: Row, column: str) -> bool:
     """Under "text", a list is more likely a whole column than one abstract's sentences."""
     return isinstance(row.get(column), list) and not find([column], TEXT)
 

@@ -12,7 +12,7 @@ from medcls.data.document import Document
 from medcls.data.label_cells import LabelCells
 from medcls.data.options import NONE, ReadOptions
 from medcls.data.own_output import FIRST_ROW
-from medcls.data.records import RowReader, lists_sentences
+from medcls.data.records import RowReader, is_abstract_row
 from medcls.data.sheet_rows import show_numbers_alike
 from medcls.data.tables import SAMPLE_ROWS
 
@@ -51,8 +51,7 @@ def table_source(
     cells = None
     if label := columns.label:
         show_numbers_alike((row for _, row in head), label)
-        text = columns.text
-        given = ((origin, row.get(label)) for origin, row in head if not lists_sentences(row, text))
+        given = ((origin, row.get(label)) for origin, row in head if not is_abstract_row(row, columns))
         cells = LabelCells(given, name, options)
     reader = RowReader(columns, cells, abstracts=abstracts, keeps_rows=whole or labels != "required")
     documents = (

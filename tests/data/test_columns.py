@@ -39,6 +39,12 @@ def test_texts_that_go_together_are_both_read(save, header):
     assert familiar == {"text_column": [first, second], "label_column": "label", "label_separator": "none"}
 
 
+def test_one_of_several_texts_may_be_a_list_of_sentences(save):
+    path = save("a.jsonl", '{"claim": "It helps.", "evidence": ["We did.", "It fell."], "label": "x"}')
+    (document,) = read_labelled(path)
+    assert (document.segments, document.labels) == (("It helps.\nWe did. It fell.",), ("x",))
+
+
 def test_other_prose_is_named_and_can_be_asked_for(save, log):
     path = save("a.csv", "text,history,label\ncough,smoked for twenty years until May,x\n")
     assert read_labelled(path)[0].segments == ("cough",)
