@@ -30,6 +30,11 @@ class Report:
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    def warn(self, problem: str, places: Sequence[str]) -> None:
+        """Add a warning with the first few of its `places`, if there are any."""
+        if places:
+            self.warnings.append(_listing(problem, places, EXAMPLES))
+
     def __str__(self) -> str:
         problems = [f"error: {text}" for text in self.errors] + [f"warning: {text}" for text in self.warnings]
         return "\n  ".join([str(self.path), *self.facts, *(problems or ["no problems found"])])
@@ -106,8 +111,7 @@ def _without_title(document: Document) -> Document:
 def _check_empty(report: Report, documents: Sequence[Document]) -> None:
     if not documents:
         report.errors.append("no records")
-    if places := [_place(document) for document in documents if not document.segments]:
-        report.warnings.append(_listing("no text, so no prediction", places, EXAMPLES))
+    report.warn("no text, so no prediction", [_place(d) for d in documents if not d.segments])
 
 
 def _check_repeats(report: Report, documents: Sequence[Document]) -> None:
@@ -127,8 +131,8 @@ def _check_repeats(report: Report, documents: Sequence[Document]) -> None:
     groups["sets of near-copies, which stay on one side of every split"] = list(families.values())
     groups["duplicate ids"] = list(by_id.values())
     for problem, found in groups.items():
-        if places := [" = ".join(map(_place, copies[:EXAMPLES])) for copies in found if len(copies) > 1]:
-            report.warnings.append(_listing(problem, places, EXAMPLES))
+        repeated = [copies[:EXAMPLES] for copies in found if len(copies) > 1]
+        report.warn(problem, [" = ".join(map(_place, copies)) for copies in repeated])
 
 
 def _check_shared(report: Report, ours: Sequence[Document], path: Path, theirs: Sequence[Document]) -> None:
@@ -136,19 +140,12 @@ def _check_shared(report: Report, ours: Sequence[Document], path: Path, theirs: 
     texts = {document.segments for document in theirs if document.segments}
     new = [document for document in ours if document.segments not in texts]
     families = near_copies([*theirs, *new])[len(theirs) :]  # each is known by its first document
+    near = [_place(d) for d, first in zip(new, families, strict=True) if first < len(theirs)]
     patients = {document.group.casefold() for document in theirs if document.group}
-    shared = {
-        f"texts that are also in {path}": [document for document in ours if document.segments in texts],
-        f"near-copies of texts in {path}": [
-            d for d, first in zip(new, families, strict=True) if first < len(theirs)
-        ],
-        f"records of patients or groups that are also in {path}": [
-            d for d in ours if d.group.casefold() in patients
-        ],
-    }
-    for problem, documents in shared.items():
-        if documents:
-            report.warnings.append(_listing(problem, list(map(_place, documents)), EXAMPLES))
+    grouped = [_place(d) for d in ours if d.group.casefold() in patients]
+    report.warn(f"texts that are also in {path}", [_place(d) for d in ours if d.segments in texts])
+    report.warn(f"near-copies of texts in {path}", near)
+    report.warn(f"records of patients or groups that are also in {path}", grouped)
 
 
 def _check_classes(report: Report, labels: Counter[str]) -> None:

@@ -22,7 +22,7 @@ from medcls.data.fields import evident_sets, match_fields, missing_fields, witho
 from medcls.data.identifiers import group_columns, id_column
 from medcls.data.options import NONE, ReadOptions, option
 from medcls.data.own_output import GUESS, has_scored_sentences, own_output
-from medcls.data.sheet_rows import look_of
+from medcls.data.sheet_rows import hidden_columns
 from medcls.data.tables import SAMPLE_ROWS
 from medcls.errors import MedclsError, NoLabelColumn
 
@@ -89,8 +89,8 @@ class _Table:
 
     def _shown(self) -> list[str]:
         """The free columns that may be guessed at. What a sheet hides, such as names, is not among them."""
-        looks = look_of(self.rows[0]).columns
-        return [column for column in self.free if not (column in looks and looks[column].hidden)]
+        hidden = set(hidden_columns(self.rows[0]))
+        return [column for column in self.free if column not in hidden]
 
     def refuse(self, problem: str, field: str) -> MedclsError:
         listed = ", ".join(repr(column[:40]) for column in self.names[:30])

@@ -84,7 +84,7 @@ def _unpacked(texts: Sequence[str]) -> Iterator[tuple[np.ndarray, np.ndarray, np
     """For each batch: its words, its word pairs, and where each text starts."""
     for batch in words.batches(texts):
         codes, starts = np.frombuffer("".join(batch).encode("utf-16-le"), "<u2"), words.starts_of(batch)
-        yield codes, (words.phrases(codes, starts, 2) % _COUNTERS).astype(np.int32), starts
+        yield codes, (words.bigrams(codes, starts) % _COUNTERS).astype(np.int32), starts
 
 
 def _verify(

@@ -2,14 +2,13 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from medcls.data.options import ReadOptions
 from medcls.data.stray_quotes import StrayQuotes
 from medcls.data.streams import MAX_RECORD
-from medcls.data.tables import SAMPLE_ROWS, TITLE_ROWS, CellRows, filled, names_text
+from medcls.data.tables import SAMPLE_ROWS, TITLE_ROWS, CellRows, filled, names_text, usual_width
 from medcls.errors import MedclsError
 
 SEPARATORS = "\t,;|"
@@ -88,7 +87,8 @@ def _fit(head: Sequence[str], separator: str, options: ReadOptions) -> tuple[int
     """How well `separator` suits: the width of a header it reveals, then how evenly it cuts the rows."""
     rows = _sample(head, separator)
     header = next((len(cells) for cells in rows[:TITLE_ROWS] if names_text(cells, options)), 0)
-    width, count = max(Counter(map(len, rows)).items(), key=lambda item: item[::-1], default=(0, 0))
+    width = usual_width(rows)
+    count = sum(len(cells) == width for cells in rows)
     # Texts that all hold a semicolon cut evenly too, but leave their one-cell header alone above them.
     even = width > 1 and header != 1 and 2 * count > len(rows)
     return header, count / len(rows) if even else 0

@@ -40,7 +40,8 @@ class LabelCells:
         texts = {cell: places[raw] for raw, cell in cells.items() if cell and isinstance(cell, str)}
         lists = {cell: places[raw] for raw, cell in cells.items() if isinstance(cell, tuple)}
         told = options.asked("label_separator") or options.trained("label_separator")
-        if told == (NONE,) or not (told or options.familiar is None):
+        for_one_label_model = options.familiar is not None and not told
+        if told == (NONE,) or for_one_label_model:
             self.marks, self.several = [], False
         elif options.label_separator:
             self.marks, self.several = list(told), True
@@ -51,11 +52,8 @@ class LabelCells:
             self.several = bool(told or self.marks) or any(len(items) != 1 for items in lists)
             if self.several and not told:
                 between = " and ".join(map(repr, self.marks))
-                log.info(
-                    "%s: each text has several labels, %s",
-                    name,
-                    f"with {between} between" if between else "in a list",
-                )
+                how = f"with {between} between" if between else "in a list"
+                log.info("%s: each text has several labels, %s", name, how)
         self._labels = {raw: self._read(raw, cell, places[raw]) for raw, cell in cells.items()}
 
     @property

@@ -80,34 +80,31 @@ def labelled_documents(
 
     `names` are for the columns of a matrix that has none. `options` say how to split joined labels.
     """
-    names, is_table = list(getattr(labels, "columns", names)), getattr(texts, "ndim", 1) > 1
-    in_table = getattr(labels, "ndim", 1) > 1 and not abstracts
+    names = list(getattr(labels, "columns", names))
+    texts_in_table = getattr(texts, "ndim", 1) > 1
+    labels_in_table = getattr(labels, "ndim", 1) > 1 and not abstracts
     texts, labels = list(_rows(texts, "texts")), list(_rows(labels, "labels"))
     if len(texts) != len(labels) or not texts:
         raise MedclsError(
             f"There are {len(texts)} texts and {len(labels)} labels; each text needs one label."
         )
     labels = [list(row.values()) if names and isinstance(row, Mapping) else row for row in labels]
-    labels = [None if _is_list(row) and len(row) and all(map(is_missing, row)) else row for row in labels]
-    if in_table:
-        labels = [
-            [FLAGS.get(str(cell).strip().casefold(), cell) for cell in row] if _is_list(row) else row
-            for row in labels
-        ]
+    labels = [_label_row(row, labels_in_table) if _is_list(row) else row for row in labels]
     separator: str | list[str] = NONE
-    if not (abstracts or any(_is_list(label) or isinstance(label, set | frozenset) for label in labels)):
+    if not (abstracts or any(map(_is_collection, labels))):
         labels, separator = _split_cells(labels, options)
-    listed = [at for at, label in enumerate(labels) if _is_list(label) or isinstance(label, set | frozenset)]
+    listed = [at for at, label in enumerate(labels) if _is_collection(label)]
     is_matrix = bool(listed) and _is_indicator([labels[at] for at in listed])
-    if (
-        abstracts is None
-        and (abstracts := bool(listed) and _is_list(texts[listed[0]]) and not is_table)
-        and is_matrix
-    ):
-        raise MedclsError(
-            "These could be abstracts with the labels 0 and 1, or text columns with a matrix of labels. "
-            "For abstracts, give the labels names. For columns, give a DataFrame or a list of dicts."
-        )
+    if abstracts is None:
+        abstracts = bool(listed) and _is_list(texts[listed[0]]) and not texts_in_table
+        if abstracts and is_matrix:
+            raise MedclsError(
+                "These could be abstracts with the labels 0 and 1, or text columns with a matrix of labels. "
+                "For abstracts, give the labels names. For columns, give a DataFrame or a list of dicts."
+            )
+    several = bool(listed) and not abstracts
+    if several and separator == NONE:
+        separator = LISTS
     indicator = None
     if is_matrix and not abstracts:
         if partly := [at for at in listed if any(map(is_missing, labels[at]))]:
@@ -117,7 +114,7 @@ def labelled_documents(
         indicator = names or list(range(len(labels[listed[0]])))
         labels = [list(compress(indicator, row)) if _is_list(row) else row for row in labels]
 
-    documents = list(to_documents(texts, bool(abstracts), columns))
+    documents = list(to_documents(texts, abstracts, columns))
     values: dict[str, Any] = {}
     if columns is None:  # every text is to have the columns of the first
         columns = next((list(document.fields) for document in documents if document.fields), [])
@@ -125,7 +122,7 @@ def labelled_documents(
     for index, (document, label) in enumerate(zip(documents, labels, strict=True)):
         if is_missing(label) or not document.segments:
             continue
-        given = list(label) if _is_list(label) or isinstance(label, set | frozenset) else [label]
+        given = list(label) if _is_collection(label) else [label]
         if abstracts and len(given) != len(document.segments):
             raise MedclsError(
                 f"{document.origin} has {len(document.segments)} sentences and {len(given)} labels. "
@@ -133,19 +130,23 @@ def labelled_documents(
             )
         own = tuple(None if is_missing(value) else label_name(value) for value in given)
         values |= {name: _plain(value) for name, value in zip(own, given, strict=True) if name}
-        several = bool(listed) and not abstracts
         own = tuple(sorted(set(filter(None, own)))) if several else own
         documents[index] = replace(document, labels=own, several_labels=several)
     if empty := sum(not document.segments for document in documents):
         log.warning("%d of the texts are empty, and are left out.", empty)
-    return Labelled(
-        documents, values, indicator, LISTS if listed and not abstracts and separator == NONE else separator
-    )
+    return Labelled(documents, values, indicator, separator)
 
 
 def label_name(label: Any) -> str:
     value = _plain(label)  # 1.0 is the class 1: pandas makes floats of a column that had a gap
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def _label_row(row: Any, in_table: bool) -> Any:
+    """None if every cell is blank. In a table, `yes` and `no` are 1 and 0."""
+    if len(row) and all(map(is_missing, row)):
+        return None
+    return [FLAGS.get(str(cell).strip().casefold(), cell) for cell in row] if in_table else row
 
 
 def _split_cells(labels: list[Any], options: ReadOptions) -> tuple[list[Any], str | list[str]]:
@@ -209,6 +210,10 @@ def _rows(values: Any, name: str) -> Iterable[Any]:
 
 def _is_list(value: Any) -> bool:
     return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+
+
+def _is_collection(value: Any) -> bool:
+    return _is_list(value) or isinstance(value, set | frozenset)
 
 
 def is_missing(value: Any) -> bool:

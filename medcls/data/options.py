@@ -24,9 +24,8 @@ class ReadOptions:
     encoding: str | None = None
     group_column: str | None = None
     label_separator: str | None = None
-    familiar: Familiar | None = (
-        None  # given when the file is for a model, to be read as its training file was
-    )
+    # Given when the file is for a model, to be read as its training file was.
+    familiar: Familiar | None = None
 
     def asked(self, name: str) -> tuple[str, ...]:
         """What the option of this name says: nothing, one value or several."""

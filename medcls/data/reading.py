@@ -37,10 +37,10 @@ def read(
             empty = False
             if abstracts:
                 yield as_abstract(document)
+            elif options.familiar is None:
+                yield as_query(document)
             else:
-                yield (
-                    as_query(document) if options.familiar is None else fit_fields(as_query(document), names)
-                )
+                yield fit_fields(as_query(document), names)
     if empty:
         log.warning("%s has no records", path)
 
@@ -83,8 +83,10 @@ def usable(records: Iterable[Document]) -> list[Document]:
 
 
 def passed_over(source: Source) -> Iterator[str]:
-    for column in source.columns.predicted if source.columns else ():
-        if source.columns and column != source.columns.label:
+    if source.columns is None:
+        return
+    for column in source.columns.predicted:
+        if column != source.columns.label:
             yield f"{column!r} holds medcls's own predictions, which are not labels unless you name them"
 
 

@@ -56,16 +56,10 @@ class RowReader:
             if self.read_labels:
                 labels, several = self.read_labels(label, origin)
         pmid = _pmid(cell_text(row.get(columns.pmid), origin)) if columns.pmid else ""
-        id_ = (
-            ""
-            if not columns.id
-            else pmid
-            if columns.id == columns.pmid
-            else cell_text(row.get(columns.id), origin)
-        )
+        id_ = cell_text(row.get(columns.id), origin) if columns.id else ""
         has_title = columns.title and columns.title != columns.text
         return Document(
-            id=id_ or str(number),
+            id=(pmid if columns.id == columns.pmid else id_) or str(number),
             segments=segments,
             labels=labels,
             is_abstract=is_abstract,
@@ -175,6 +169,7 @@ def _sentences(
 
 
 def _label(value: Any, origin: str) -> str | None:
+    """Of several labels for one sentence, the first counts."""
     if isinstance(value, list):
         value = value[0] if value else None
     return cell_text(value, origin) or None

@@ -9,7 +9,7 @@ from medcls.data import columns
 from medcls.data.columns import YEAR_IN_DATE, plain_name
 from medcls.data.document import Document, Reference
 from medcls.data.records import NO_ABSTRACT, WHOLE_NUMBER, clean_text, join_text
-from medcls.data.sheet_rows import look_of
+from medcls.data.sheet_rows import hidden_columns
 
 Entry = list[tuple[str, str]]  # (tag, value), with TY first
 
@@ -184,9 +184,9 @@ def _split(marks: str, text: str) -> list[str]:
 
 def _table_reference(document: Document) -> Reference:
     """What a sheet hides, such as names, is left out: RIS cannot hide it."""
-    looks, values = look_of(document.columns).columns, {}
+    hidden, values = hidden_columns(document.columns), {}
     for name, cell in document.columns.items():
-        if cell is None or (name in looks and looks[name].hidden) or name == "sentences":
+        if cell is None or name in hidden or name == "sentences":
             continue
         values[name] = list(map(_text, cell if isinstance(cell, list) else [cell]))
     return Reference(values, COLUMNS)

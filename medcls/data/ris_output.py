@@ -8,7 +8,7 @@ from typing import Any
 
 from medcls.data.document import Document
 from medcls.data.references import ris_entry
-from medcls.data.sheet_rows import look_of
+from medcls.data.sheet_rows import hidden_columns
 from medcls.data.spreadsheets import Key, answer_cells
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ def write_ris(records: Iterable[tuple[Mapping[str, Any], Document]], path: Path)
         for record, document in records:
             entry = [*ris_entry(document), ("N1", _note(record)), ("ER", "")]
             file.write("".join(f"{tag}  - {_safe(value)}\n" for tag, value in entry) + "\n")
-            hidden |= {name: None for name, look in look_of(document.columns).columns.items() if look.hidden}
+            hidden |= dict.fromkeys(hidden_columns(document.columns))
     if hidden:
         log.warning("Leaving out the hidden columns %s.", ", ".join(map(repr, hidden)))
 

@@ -57,6 +57,10 @@ def look_of(row: Mapping[str, Any]) -> Look:
     return row.look if isinstance(row, SheetRow) else PLAIN
 
 
+def hidden_columns(row: Mapping[str, Any]) -> list[str]:
+    return [name for name, look in look_of(row).columns.items() if look.hidden]
+
+
 def show_numbers_alike(rows: Iterable[Mapping[str, Any]], column: str) -> None:
     """Make each number of a column read as it most often does, however its own cell is formatted."""
     numbered = []

@@ -1,10 +1,10 @@
 """Telling a quoted cell that holds line breaks from rows that a stray quote has run together."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from medcls.data.columns import count_words
+from medcls.data.tables import usual_width
 
 PROSE_WORDS = 3
 
@@ -15,7 +15,7 @@ class StrayQuotes:
     def __init__(self, sample: Sequence[Sequence[str]], separator: str) -> None:
         self.separator = separator
         self.is_tabbed = separator == "\t"  # a tab inside a text is rare, and a comma is not
-        self.width = max(Counter(map(len, sample)).items(), key=lambda item: item[::-1], default=(0, 0))[0]
+        self.width = usual_width(sample)
         self._kinds = {(index, self._kind(cell)) for cells in sample for index, cell in enumerate(cells)}
 
     def rows(self, lines: Sequence[str]) -> list[list[str]]:

@@ -2,10 +2,9 @@
 
 import logging
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat
-from statistics import median
+from statistics import median, multimode
 from typing import Any
 
 from medcls.data import columns
@@ -30,6 +29,11 @@ TITLE = re.compile(
 
 def filled(cells: Iterable[Any]) -> list[str]:
     return [text for cell in cells if cell is not None and (text := str(cell).strip())]
+
+
+def usual_width(rows: Iterable[Sequence[Any]]) -> int:
+    """The commonest number of cells, or the largest among equals."""
+    return max(multimode(map(len, rows)), default=0)
 
 
 def _has_content(cells: Sequence[Any]) -> bool:
@@ -80,7 +84,7 @@ def _repeats_header(cells: Sequence[Any], header: Sequence[str]) -> bool:
 
 def _header_index(head: Sequence[tuple[int, Sequence[Any]]], name: str, options: ReadOptions) -> int:
     rows = [filled(cells) for _, cells in head]
-    usual = max(Counter(map(len, rows)).items(), key=lambda item: item[::-1])[0]
+    usual = usual_width(rows)
     for index, cells in enumerate(rows[:TITLE_ROWS]):
         # A lone "question" among a row's cells could be a label, so a second sign is needed.
         second_sign = options.text_column or find(cells, (*columns.LABEL, *columns.ID))

@@ -86,14 +86,11 @@ def starts_of(texts: Sequence[Sequence]) -> np.ndarray:
     return np.cumsum([0, *map(len, texts)])[:-1]
 
 
-def phrases(words: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
-    """[words]: a hash of the `length` words that end at each one, or of as many as its text has by then."""
-    hashes = mix(words)
-    for _ in range(length - 1):
-        before = np.roll(hashes, 1)
-        before[starts] = 0
-        hashes = mix(before + words)
-    return hashes
+def bigrams(words: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """[words]: a hash of each word with the one before it in its text."""
+    before = np.roll(mix(words), 1)
+    before[starts] = 0
+    return mix(before + words)
 
 
 def min_hash(items: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray:

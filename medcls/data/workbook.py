@@ -2,16 +2,15 @@
 
 import logging
 import re
-import zlib
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, BinaryIO
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from medcls.data.options import ReadOptions, option
 from medcls.data.sheet_rows import XLSX_ROWS, Look, SavedCell, SheetCells
 from medcls.data.streams import MAX_RECORD, MAX_UNPACKED, check_expansion, too_long
 from medcls.data.tables import TITLE_ROWS, CellRows, filled, names_text
-from medcls.errors import MedclsError
+from medcls.errors import ZIP_DAMAGE, MedclsError
 
 if TYPE_CHECKING:
     from medcls.data.xlsx_input import Sheet
@@ -21,10 +20,7 @@ log = logging.getLogger(__name__)
 NOTES = re.compile(r"read ?me|notes?|about|instructions?|.*说明|备注", re.IGNORECASE)  # titles of sheets
 ZEROS = re.compile(r"00+|0+\.(0+)")  # number formats
 # openpyxl has no exception of its own for a damaged file. XML errors are SyntaxErrors.
-DAMAGE = (
-    *(BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
-    *(ArithmeticError, AttributeError, LookupError, SyntaxError, TypeError, ValueError),
-)
+DAMAGE = (*ZIP_DAMAGE, ArithmeticError, AttributeError, LookupError, SyntaxError, TypeError)
 
 
 def workbook_grid(stream: BinaryIO, name: str, options: ReadOptions) -> CellRows:

@@ -86,6 +86,8 @@ class _Chunk(NamedTuple):
 
 
 class Stream:
+    """Labels files a chunk at a time, and keeps each one's tally and the cause of any that is broken."""
+
     def __init__(
         self,
         pool: Pool,
@@ -104,7 +106,7 @@ class Stream:
         self.pool, self.ledger, self.report = pool, ledger, report
         self.shown, self.explain = shown, explain
         options = replace(options, familiar=manifest.columns)
-        self.read = partial(
+        self._documents_of = partial(
             read, options=options, abstracts=manifest.abstracts, whole_references=whole_references
         )
         self.broken: dict[Path, str] = {}  # messages, each of which names its file
@@ -114,17 +116,17 @@ class Stream:
     def files(self, sources: Sequence[Path]) -> Iterator[tuple[Path, Iterator[Prediction]]]:
         """Each file with its predictions, which stop short if it turns out to be `broken`."""
         self._several = len(sources) > 1
-        chunks = _ahead((chunk for source in sources for chunk in self._read(source)), self.pool.backlog)
-        for number, (source, own) in enumerate(groupby(chunks, attrgetter("source")), 1):
+        queued = _ahead((chunk for source in sources for chunk in self._submit(source)), self.pool.backlog)
+        for number, (source, own) in enumerate(groupby(queued, attrgetter("source")), 1):
             note = f"file {number:,} of {len(sources):,}" if self._several else ""
             yield source, self._predictions(source, own, note)
 
-    def _read(self, source: Path) -> Iterator[_Chunk]:
+    def _submit(self, source: Path) -> Iterator[_Chunk]:
         yield _Chunk(source, [])  # so that an empty file has its turn too
         try:
             journal = self.ledger.journal(source) if self.ledger else None
             # Explaining is slow, and progress is shown and saved a chunk at a time.
-            for documents in chunks(self.read(source), growing=True, small=self.explain):
+            for documents in chunks(self._documents_of(source), growing=True, small=self.explain):
                 if source in self.broken:
                     return
                 yield self._ask(source, documents, journal)
@@ -143,10 +145,10 @@ class Stream:
         ticket = self.pool.submit(partial(_label, documents, self.shown, self.explain))
         return _Chunk(source, ticket, documents, remember)
 
-    def _predictions(self, source: Path, chunks: Iterable[_Chunk], note: str) -> Iterator[Prediction]:
+    def _predictions(self, source: Path, queued: Iterable[_Chunk], note: str) -> Iterator[Prediction]:
         tally: Counter[str] = Counter()
         self.tallies.setdefault(source, tally)  # a second pass over a file is not counted
-        for _, answer, documents, remember in chunks:
+        for _, answer, documents, remember in queued:
             if isinstance(answer, list):
                 tally["recalled"] += len(documents)
             elif isinstance(answer, Ticket):
@@ -171,10 +173,10 @@ class Stream:
             logger.warning("Giving up on %s, and going on.", source)
 
 
-def _ahead(chunks: Iterable[_Chunk], count: int) -> Iterator[_Chunk]:
+def _ahead(queued: Iterable[_Chunk], count: int) -> Iterator[_Chunk]:
     """The same chunks, drawn `count` early: that many are with the workers, and no more in memory."""
     drawn: deque[_Chunk] = deque()
-    for chunk in chunks:
+    for chunk in queued:
         drawn.append(chunk)
         if len(drawn) > count:
             yield drawn.popleft()

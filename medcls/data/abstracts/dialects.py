@@ -13,9 +13,7 @@ class Dialect:
     ends: bool = False  # whether `ER` closes every record
     doubtful: str = "(?!)"  # like `line`, for tags that could also open a wrapped line of prose
     line_break: str = "\n"  # a space where lines are only ever broken to wrap them
-    details: dict[str, str] = field(
-        default_factory=dict
-    )  # added to `tags` for RIS output, which has more fields
+    details: dict[str, str] = field(default_factory=dict)  # further `tags`, for RIS output
 
 
 # The patterns are wider than the standards, because word processors change spaces and dashes.

@@ -51,6 +51,7 @@ _MEDLINE_PATHS = {
     "COIS": "CoiStatement",
 }
 _MEDLINE_TAGS = MEDLINE.tags | MEDLINE.details
+_MISSING = etree.Element("missing")  # stands in for a child that a record lacks
 
 
 class Article(NamedTuple):
@@ -97,9 +98,6 @@ def read_articles(stream: BinaryIO, records: Records, whole: bool = False) -> It
         yield Article(
             document, [element_text(kind).strip() for kind in types.iterchildren("PublicationType")]
         )
-
-
-_MISSING = etree.Element("missing")
 
 
 def _child(parent: Element, *tags: str) -> Element:
