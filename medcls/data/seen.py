@@ -1,4 +1,7 @@
-"""Which rows a model was trained on, kept as hashes from which no text can be read."""
+"""Which rows a model was trained on, kept as hashes from which no text can be read.
+
+Whoever holds them can still test a guess at a short text.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,7 @@
-"""What a workbook says of a row besides its values, kept so that an output workbook can say it again."""
+"""What a workbook says of a row besides its values, kept so that an output workbook can say it again.
+
+That is number formats, widths and what is hidden. Formulas, colours, links and other sheets are not kept.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence

@@ -24,7 +24,10 @@ DAMAGE = (*ZIP_DAMAGE, ArithmeticError, AttributeError, LookupError, SyntaxError
 
 
 def workbook_grid(stream: BinaryIO, name: str, options: ReadOptions) -> CellRows:
-    """The rows of the chosen sheet. A formula gives the value that the spreadsheet last saved."""
+    """The rows of the chosen sheet. A formula gives the value that the spreadsheet last saved.
+
+    A workbook that a script made has no such values until someone opens and saves it.
+    """
     from medcls.data.xlsx_input import open_sheets  # openpyxl is slow to import
 
     try:

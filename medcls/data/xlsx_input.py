@@ -2,6 +2,8 @@
 
 `load_workbook` builds several objects for each string and cell, which takes twice as long, and when it
 streams it leaves out what is hidden or merged. Calamine is faster still, but gives no number formats.
+
+The workbook's table of shared strings is the one part that is held whole in memory.
 """
 
 import warnings

@@ -47,6 +47,7 @@ def label_files(
 
     With `rank_by`, each output is in order of that label's probability.
     With `explain`, each answer has the words that moved it.
+    In a folder, an output that the same job wrote from the same input is kept, even with `overwrite`.
     Broken inputs are named in a `MedclsError` once the others are written.
     """
     paths = plan_paths(inputs, out, format_)

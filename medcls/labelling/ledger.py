@@ -1,4 +1,7 @@
-"""What a labelling job remembers in order to resume: answers and checksums, never the text."""
+"""What a labelling job remembers in order to resume: answers and checksums, never the text.
+
+With `--explain`, the answers do hold the words that moved them.
+"""
 
 import hashlib
 import json

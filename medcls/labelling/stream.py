@@ -1,4 +1,7 @@
-"""Files in, predictions out, in order: this process reads, and a pool's workers label chunks."""
+"""Files in, predictions out, in order: this process reads, and a pool's workers label chunks.
+
+The texts travel to the workers, so a node of a cluster needs to see the model, but not the files.
+"""
 
 import logging
 from collections import Counter, deque

@@ -1,4 +1,8 @@
-"""From an author's heading to one of the five roles: by NLM's list, then by Levenshtein distance."""
+"""From an author's heading to one of the five roles: by NLM's list, then by Levenshtein distance.
+
+A heading that is not like enough is rejected: a wrong role would mislabel a whole section, while a rejection
+costs one abstract of many.
+"""
 
 import re
 import unicodedata

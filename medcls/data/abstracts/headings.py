@@ -1,4 +1,8 @@
-"""Finding the authors' headings in running text: `METHODS: We…`, `Results. The…`, `方法：…`."""
+"""Finding the authors' headings in running text: `METHODS: We…`, `Results. The…`, `方法：…`.
+
+A vocabulary tells them from other phrases, so `Exclusion criteria were:` and `COVID-19:` stay text. It covers
+English and Chinese, and the main sections in French, German, Spanish and Portuguese.
+"""
 
 import re
 from collections.abc import Iterator

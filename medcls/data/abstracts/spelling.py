@@ -3,6 +3,9 @@
 The tokeniser forgets whether a space stood beside a symbol, so each symbol gets one fixed spacing: first it
 is set apart as the tokeniser would, then closed up as a writer would. `str.replace` does most of the work,
 because a training run sends millions of sentences through here.
+
+The PubMed RCT files are tokenised and users' texts are not, so a model of roles reads both through
+`canonical`. Output keeps the spelling that was typed.
 """
 
 import re

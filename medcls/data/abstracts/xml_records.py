@@ -1,4 +1,7 @@
-"""The records of an XML export, one at a time. Nothing is fetched, and no entity is expanded."""
+"""The records of an XML export, one at a time. Nothing is fetched, and no entity is expanded.
+
+libxml2 refuses elements that are nested over 256 deep.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
