@@ -1,15 +1,16 @@
-"""Accuracy against coverage: what a threshold on the score keeps, and how much of that is right."""
+"""Accuracy against coverage: what a threshold on the score keeps, and how much of that is right.
+
+The interval of an accuracy is Wilson's, which takes the texts to be independent.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib import style
-from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.stats import binomtest
 
 from medcls.metrics import Coverage, coverage
-from medcls.report.curve import BLUE, COLUMNS, GREY, ORANGE, STYLE, as_svg
+from medcls.report.plotting import BLUE, GREY, ORANGE, as_svg, new_figure, worth_drawing
 
 THRESHOLDS = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 WANTED_ACCURACIES = (0.9, 0.95)
@@ -52,9 +53,8 @@ def lowest_threshold(curve: Coverage, total: int, wanted: float) -> Reached | No
 
 
 def _plot(curve: Coverage, rows: list[tuple[float, int, float, float]]) -> str:
-    drawn = np.unique(np.linspace(0, len(curve.share) - 1, COLUMNS, dtype=int))
-    with style.context(["default", STYLE]):
-        figure = Figure(figsize=(6, 3.1), layout="constrained")
+    drawn = worth_drawing(len(curve.share))
+    with new_figure(6, 3.1) as figure:
         panel = figure.subplots()
         panel.plot(curve.share[drawn], curve.accuracy[drawn], color=BLUE, clip_on=False)
         labelled = np.inf

@@ -1,61 +1,34 @@
-"""The training curve, as an SVG element to place in a page."""
+"""The training curve."""
 
-import io
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib import style
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-COLUMNS = 1000  # about one a pixel; more would only make the file larger
-BLUE, PALE_BLUE, ORANGE, GREY = "#0072b2", "#c3dcec", "#d55e00", "#5b6672"
-STYLE = {
-    "svg.fonttype": "none",  # the browser draws the text
-    "svg.hashsalt": "medcls",  # the same run gives the same file
-    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
-    "font.size": 9,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "axes.edgecolor": "#c5ccd4",
-    "axes.labelcolor": GREY,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "grid.color": "#edf0f3",
-    "legend.frameon": False,
-    "xtick.color": GREY,
-    "ytick.color": GREY,
-}
+from medcls.report.plotting import (
+    BLUE,
+    COLUMNS,
+    GREY,
+    ORANGE,
+    PALE_BLUE,
+    as_svg,
+    count_steps,
+    new_figure,
+    thin,
+)
 
 
 def training_curve(losses: Sequence[float], validations: Sequence[tuple[int, float]]) -> str:
     """Draw the loss at each step and, beside it, the dev scores if there are any."""
-    with style.context(["default", STYLE]):
-        figure = Figure(figsize=(11, 3.1), layout="constrained")
+    with new_figure(11, 3.1) as figure:
         panels = figure.subplots(1, 2, width_ratios=[2, 1]) if validations else [figure.subplots()]
         _draw_loss(panels[0], np.asarray(losses, dtype=float))
         if validations:
             _draw_validations(panels[1], validations)
         for panel in panels:
-            panel.set_xlabel("Step")
-            panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
-            panel.xaxis.set_major_formatter("{x:,.0f}")
+            count_steps(panel)
             panel.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
         return as_svg(figure)
-
-
-def as_svg(figure: Figure) -> str:
-    svg = io.StringIO()
-    figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    return svg.getvalue()[svg.getvalue().index("<svg") :]
-
-
-def thin(losses: np.ndarray, columns: int, reach: int) -> tuple[np.ndarray, np.ndarray, list[float]]:
-    """Where each column starts; its lowest and highest loss, so that no spike hides; and a moving mean."""
-    starts = np.linspace(0, len(losses), min(len(losses), columns), endpoint=False, dtype=int)
-    extremes = np.column_stack([np.minimum.reduceat(losses, starts), np.maximum.reduceat(losses, starts)])
-    return starts, extremes.ravel(), [losses[max(at - reach, 0) : at + reach + 1].mean() for at in starts]
 
 
 def _draw_loss(panel: Axes, losses: np.ndarray) -> None:

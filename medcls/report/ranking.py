@@ -4,12 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from matplotlib import style
-from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from medcls.ranking_metrics import RANKING_SCORES, RecallCurve, recall_curve, threshold_in_words
-from medcls.report.curve import BLUE, COLUMNS, GREY, ORANGE, STYLE, as_svg
+from medcls.report.plotting import BLUE, GREY, ORANGE, as_svg, new_figure, worth_drawing
 from medcls.targets import Answers, Target
 
 
@@ -28,9 +26,8 @@ def ranking_section(
 
 
 def _plot(curve: RecallCurve, share: float, recall: float) -> str:
-    drawn = np.unique(np.linspace(0, len(curve.share) - 1, COLUMNS, dtype=int))
-    with style.context(["default", STYLE]):
-        figure = Figure(figsize=(6, 3.1), layout="constrained")
+    drawn = worth_drawing(len(curve.share))
+    with new_figure(6, 3.1) as figure:
         panel = figure.subplots()
         panel.plot(curve.share[drawn], curve.recall[drawn], color=BLUE, clip_on=False, label="Ranked")
         panel.plot([0, 1], [0, 1], "--", color=GREY, lw=1, label="In random order")

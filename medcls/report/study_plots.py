@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib import style
-from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter, MaxNLocator
+from matplotlib.ticker import LogFormatter
 
-from medcls.report.curve import BLUE, ORANGE, STYLE, as_svg, thin
 from medcls.report.legend import distinct_colours
+from medcls.report.plotting import BLUE, ORANGE, as_svg, count_steps, new_figure, thin
 
 COLOURS = (
     ORANGE,
@@ -44,8 +42,7 @@ class Point(NamedTuple):
 def loss_curves(caption: str, lines: Mapping[str, Sequence[float]]) -> Plot:
     """Each line's loss three times: at every step, smoothed, and smoothed on a log scale."""
     legend = dict(zip(lines, distinct_colours(COLOURS), strict=False))
-    with style.context(["default", STYLE]):
-        figure = Figure(figsize=(11, 2.7), layout="constrained")
+    with new_figure(11, 2.7) as figure:
         raw, smooth, log = panels = figure.subplots(1, 3)
         for name, values in lines.items():
             starts, extremes, means = thin(np.asarray(values), COLUMNS, max(len(values) // 40, 1))
@@ -57,9 +54,8 @@ def loss_curves(caption: str, lines: Mapping[str, Sequence[float]]) -> Plot:
         log.yaxis.set_major_formatter("{x:g}")
         log.yaxis.set_minor_formatter(_PlainLog())
         for panel, title in zip(panels, ("Loss", "Smoothed", "Smoothed, log scale"), strict=True):
-            panel.set(xlabel="Step", ylabel=title)
-            panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
-            panel.xaxis.set_major_formatter("{x:,.0f}")
+            panel.set_ylabel(title)
+            count_steps(panel)
         return Plot(caption, legend, as_svg(figure))
 
 
@@ -74,8 +70,7 @@ def size_curves(
     caption: str, lines: Mapping[str, Sequence[Point]], x_title: str, y_title: str, *, percent: bool
 ) -> Plot:
     legend = dict(zip(lines, distinct_colours(COLOURS), strict=False))
-    with style.context(["default", STYLE]):
-        figure = Figure(figsize=(5.4, 3.4), layout="constrained")
+    with new_figure(5.4, 3.4) as figure:
         panel = figure.subplots()
         for name, points in lines.items():
             sizes, means, spreads, paper = np.array(points, dtype=float).T  # None becomes a gap
