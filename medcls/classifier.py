@@ -23,12 +23,12 @@ from medcls.fitting import ScoreCache, make_plan
 from medcls.fitting.calibration import member_scores
 from medcls.fitting.fit import fit
 from medcls.fitting.given import given_splits, with_weights_and_groups
-from medcls.fitting.names import UNCALIBRATED, UNMEASURED
 from medcls.inference import Model
 from medcls.inference.explaining import explained
 from medcls.prompts.packing import offsets
 from medcls.recipe import Recipe, make_recipe
 from medcls.recipe.loading import dotted
+from medcls.report.card import UNCALIBRATED, UNMEASURED
 from medcls.review import Answered, review, unseen_answers
 from medcls.training.distributed import Processes
 
@@ -49,11 +49,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
     backbone : str or Path
         The pretrained model: a folder, a PaddleNLP name or a Hugging Face id. By default ERNIE-Health for
         Chinese text, and all-MiniLM-L6-v2 for other text.
-    head : {"auto", "probe", "prompt", "mts", "mlm", "linear", "hsln", "tfidf"}
+    head : {"auto", "probe", "prompt", "mts", "mlm", "linear", "hsln", "tfidf", "ngrams"}
         How labels are scored. "auto", the default, blends a probe with a prompt. "probe" is a linear model on
         the frozen backbone, and takes seconds. "mts" and "mlm" score the label words at the template's slot,
         and "prompt" is whichever of them the backbone was pretrained with. "linear" is plain fine-tuning.
-        "hsln" (for abstracts) and "tfidf" use no backbone.
+        "hsln" (for abstracts), "tfidf" and "ngrams" use no backbone. "ngrams" is a small linear model on
+        words, which can learn from a teacher.
     template : str
         The prompt, such as "{text} This is about {label}.". `{label}` is the slot. With several text
         columns, each can stand under its own name, and `{text}` stands for the rest.
@@ -198,20 +199,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
         if manifest.several_labels:
             return values
-        return (
-            list(map(as_array, values))
-            if manifest.abstracts
-            else as_array([next(iter(v), None) for v in values])
-        )
+        if manifest.abstracts:
+            return list(map(as_array, values))
+        return as_array([next(iter(own), None) for own in values])
 
     def predict_proba(self, texts: Texts) -> Any:
         """[texts, classes], with NaN for an empty or unreadable text; for abstracts, a list of arrays."""
         model, documents = self._model(), self._documents(texts)
         probabilities, _, notes = model.answers(documents)
         probabilities[notes == UNREADABLE] = np.nan
-        if (
-            names := model.manifest.indicator
-        ):  # in the order of the matrix; a column of zeros was never learnt
+        if names := model.manifest.indicator:
+            # In the order of the matrix. A column of zeros was never learnt.
             by_name = dict(zip(model.manifest.labels, probabilities.T, strict=True))
             probabilities = np.stack([by_name.get(name, 0 * probabilities[:, 0]) for name in names], 1)
         else:
@@ -405,14 +403,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
 
 def load(folder: str | Path, *, device: str = "auto", precision: str = "auto") -> Classifier:
-    """Open a run folder or a saved model. Nothing in the folder is executed."""
+    """Open a run folder, a saved model, an export or "roles". Nothing in the folder is executed."""
     model = load_model(user_path(folder), device, precision)
     settings: dict[str, Any] = {"small_data": False, **model.manifest.recipe}
     settings |= {"device": device, "precision": precision}
-    if not settings.get("teaching", {}).get(
-        "members"
-    ):  # it was for a teacher, which the folder does not name
-        settings.pop("teaching", None)
+    if not settings.get("teaching", {}).get("members"):
+        settings.pop("teaching", None)  # it was for a teacher, which the folder does not name
     settings.pop("labels", None)  # `fit` will be given them
     settings["train"] = dict(settings["train"])
     given = {key: settings.pop(key) for key in MODEL_KEYS} | {

@@ -29,6 +29,6 @@ def naming_what_to_install() -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise MedclsError(
             f"This needs {error.name}, which is not installed. An install from requirements.txt runs only "
-            "`medcls predict` and `medcls serve`, with an export or `roles`. For the rest, install medcls "
-            "again without --no-deps: `pip install .` in its folder."
+            "`medcls predict` and `medcls serve`, with the export that it came with or with `roles`. For the "
+            "rest, install medcls again without --no-deps: `pip install .` in a clone of it."
         ) from error

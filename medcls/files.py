@@ -2,11 +2,13 @@
 
 import errno
 import hashlib
+import json
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from medcls.errors import MedclsError
 
@@ -50,6 +52,15 @@ def atomic(path: Path) -> Iterator[Path]:
             raise
         _put_in_place(scratch, path)
         _force_to_disk(path.parent)  # the new name must last before a caller deletes what it supersedes
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, ensure_ascii=False, indent=1) + "\n")
 
 
 def _put_in_place(finished: Path, path: Path) -> None:

@@ -1,6 +1,7 @@
 """How well one label's probability puts the rows that have it first, as in screening a search.
 
 `wanted` is [n] of booleans: the rows that have the label. `scores` is [n], and `groups` each row's document.
+After cross-validation the threshold is that of the folds' models, so it wants checking on new rows.
 """
 
 import math

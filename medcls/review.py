@@ -1,4 +1,8 @@
-"""Puts a half-labelled table in the order in which its rows are worth a person's time."""
+"""Puts a half-labelled table in the order in which its rows are worth a person's time.
+
+First come the firmly disputed labels, and then the blank rows that would teach most. The weaker disputes
+follow, then the other blank rows with the least sure first, and then the rest.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace

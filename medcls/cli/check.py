@@ -28,7 +28,7 @@ def command(
     """Show what is read from data files, what is wrong with them, and which labels look wrong."""
     from medcls.data import ReadOptions
     from medcls.data.checks import check_files
-    from medcls.runs.mislabels import check_target, review
+    from medcls.runs.mislabels import check_labels, check_target
 
     if suspects:
         check_target(suspects)
@@ -39,7 +39,7 @@ def command(
     for index, report in enumerate(check_files(files, options)):
         typer.echo(report)
         failed |= bool(report.errors)
-        if index == 0 and not failed and (lines := review(report.path, options, suspects)):
+        if index == 0 and not failed and (lines := check_labels(report.path, options, suspects)):
             typer.echo(indent(lines, "  "))
     if failed:
         raise typer.Exit(2)

@@ -1,6 +1,6 @@
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -52,23 +52,20 @@ def command(
 ) -> None:
     """Score a model on a labelled file, or compare it with another."""
     from medcls.data import ReadOptions
-    from medcls.runs.comparing import comparison_summary, evaluate_against, write_changes
+    from medcls.runs.comparing import comparison_summary, write_changes
+    from medcls.runs.evaluating import Evaluation
     from medcls.runs.mislabels import check_target
-    from medcls.runs.scoring import evaluate, summary
+    from medcls.runs.scoring import summary
 
     reading = ReadOptions(
         text_column, label_column, id_column, sheet, encoding, group_column, label_separator
     )
-    shared: dict[str, Any] = {"ignore": ignore or (), "titles": titles, "keep_seen": keep_seen}
-    shared |= {"rank_by": rank_by, "device": device, "precision": precision}
     if changes:
         if not against:
             raise MedclsError("--changes lists the rows on which two models differ. Add --against OTHER.")
         check_target(changes)
-    if against:
-        result = evaluate_against(model, against, file, reading, **shared)
-    else:
-        result = evaluate(model, file, reading, **shared)
+    evaluation = Evaluation(file, reading, ignore or (), titles, keep_seen, rank_by, device, precision)
+    result = evaluation.of_both(model, against) if against else evaluation.of(model)
     in_words = comparison_summary if against else summary
     print(json.dumps(result, ensure_ascii=False, indent=1) if as_json else in_words(result))
     if changes:

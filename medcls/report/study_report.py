@@ -1,37 +1,17 @@
 """A study's report: one page, and its tables again as Markdown and CSV."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from medcls.data.spreadsheets import write_csv
-from medcls.files import atomic, remove
+from medcls.files import atomic, remove, write_text
 from medcls.report.page import write_page
+from medcls.report.table import Table, escaped, markdown
 
 if TYPE_CHECKING:
     from medcls.report.study_plots import Plot
-
-
-@dataclass(frozen=True)
-class Table:
-    name: str  # of its CSV file
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[Any]]
-    key_columns: int  # how many columns at the left say what a row is; the rest are figures
-    note: str = ""
-
-    def for_reading(self) -> "Table":
-        """Every cell as text, without the columns of figures that hold nothing."""
-        kept = [
-            i
-            for i in range(len(self.header))
-            if i < self.key_columns or any(r[i] is not None for r in self.rows)
-        ]
-        rows = [[_shown(row[i]) for i in kept] for row in self.rows] if len(kept) > self.key_columns else []
-        return replace(self, header=[self.header[i] for i in kept], rows=rows)
 
 
 @dataclass(frozen=True)
@@ -67,10 +47,9 @@ def write_study_report(
 
     tables = [table for table in map(Table.for_reading, tables) if table.rows]
     points = [*(f"{name}: {fact}" for name, fact in facts.items()), *notes]
-    parts = [f"# {_escaped(title)}\n", "".join(f"- {_escaped(point)}\n" for point in points)]
-    parts += [f"## {_escaped(table.title)}\n\n{markdown(table)}" for table in (*tables, labels, runs)]
-    with atomic(folder / "report.md") as scratch:
-        scratch.write_text("\n".join(parts), encoding="utf-8")
+    parts = [f"# {escaped(title)}\n", "".join(f"- {escaped(point)}\n" for point in points)]
+    parts += [f"## {escaped(table.title)}\n\n{markdown(table)}" for table in (*tables, labels, runs)]
+    write_text(folder / "report.md", "\n".join(parts))
     write_page(
         "study_report.html",
         folder / "report.html",
@@ -83,24 +62,3 @@ def write_study_report(
         losses=losses,
         distributions=distributions,
     )
-
-
-def markdown(table: Table) -> str:
-    def line(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(map(_escaped, cells))} |\n"
-
-    table = table.for_reading()
-    rule = line("---" if column < table.key_columns else "---:" for column in range(len(table.header)))
-    note = f"\n{_escaped(table.note)}\n" if table.note else ""
-    return line(table.header) + rule + "".join(map(line, table.rows)) + note
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.4f}"
-    return "–" if value is None else str(value)
-
-
-def _escaped(text: str) -> str:
-    """An underscore inside a word is no markup, and is left readable."""
-    return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))

@@ -1,63 +1,15 @@
-"""`medcls evaluate --against`: two saved models on one labelled file, and what to say of them."""
+"""What `medcls evaluate --against` says and writes of a comparison."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import compress
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from medcls.comparison import CHANGES, compare, shared_target
-from medcls.data import ReadOptions
-from medcls.data.labels import known_label
+from medcls.comparison import CHANGES
 from medcls.data.spreadsheets import write_rows
-from medcls.errors import MedclsError
-from medcls.families.saved import load_model
-from medcls.files import atomic, checksum
-from medcls.runs.scoring import leave_out, trained_on
-from medcls.runs.splits import read_to_score
+from medcls.files import atomic
 
 ROWS_SHOWN, TEXT_SHOWN = 5, 60  # of each kind of change; characters
 COLUMNS = ("place", "id", "text", "label", "change", "model", "model_score", "against", "against_score")
-
-
-def evaluate_against(
-    folder: Path,
-    against: Path,
-    file: Path,
-    options: ReadOptions,
-    *,
-    ignore: Sequence[str] = (),
-    titles: Path | None = None,
-    keep_seen: bool = False,
-    rank_by: str | None = None,
-    device: str = "auto",
-    precision: str = "auto",
-) -> dict[str, Any]:
-    """Compare the models on the rows of `file` that neither was trained on."""
-    model, other = (load_model(path, device, precision) for path in (folder, against))
-    target, familiar = shared_target(model, other), model.manifest.columns
-    rank_by = rank_by and known_label(rank_by, target.labels)  # before the long part
-    documents = read_to_score(file, target, replace(options, familiar=familiar), ignore, titles)
-    others = documents
-    if (texts := other.manifest.columns.get("text_column")) != familiar.get("text_column"):
-        # Each model reads the texts that it was trained on, such as the title alone. The labels are the same.
-        options = replace(options, familiar={**familiar, "text_column": texts})
-        others = read_to_score(file, target, options, ignore, titles)
-    twins = {(row.origin, row.id): row for row in others}
-    if not (pairs := [(row, twins[key]) for row in documents if (key := (row.origin, row.id)) in twins]):
-        raise MedclsError(f"{file} has no labelled row with a text for both models. Fill in their columns.")
-    documents, others = map(list, zip(*pairs, strict=True))
-    if not keep_seen:
-        seen = trained_on(folder, documents) | trained_on(against, others)
-        documents, others = leave_out(seen, documents, file), list(compress(others, ~seen))
-    return {
-        "model": str(folder),
-        "against": str(against),
-        "file": file.name,
-        "sha256": checksum(file),
-        "left_out": len(pairs) - len(documents),
-        **compare(model, other, documents, others, rank_by),
-    }
 
 
 def write_changes(comparison: Mapping[str, Any], path: Path) -> None:

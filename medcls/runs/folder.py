@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from medcls.errors import MedclsError
-from medcls.files import atomic, checksum, remove, writing
+from medcls.files import atomic, checksum, remove, write_json, write_text, writing
 from medcls.inference.manifest import CARD_FILE
 from medcls.training.interrupts import Diverged
 
@@ -32,15 +32,6 @@ RUN_FILES = (
 
 class OtherRun(MedclsError):
     """The folder belongs to a run with other settings or data."""
-
-
-def write_text(path: Path, text: str) -> None:
-    with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
-
-
-def write_json(path: Path, value: Any) -> None:
-    write_text(path, json.dumps(value, ensure_ascii=False, indent=1) + "\n")
 
 
 def note_review(folder: Path) -> None:

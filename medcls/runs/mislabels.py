@@ -18,7 +18,7 @@ QUICK_WORK = 10_000_000  # characters × labels that take about ten seconds
 LEAST_LABELS = 8  # with fewer, counting n-grams takes the time
 
 
-def review(file: Path, options: ReadOptions, out: Path | None) -> str:
+def check_labels(file: Path, options: ReadOptions, out: Path | None) -> str:
     """What `medcls check` says of a file's labels. With `out`, the whole ranking is written there."""
     documents = []
     if file.is_file():  # a pipe cannot be read a second time

@@ -15,7 +15,7 @@ from typing import Any
 from medcls.data import DataFiles, read, write_predictions, write_submission
 from medcls.data.seen import Seen
 from medcls.families.saved import GROUPS_FILE, SAMPLE_FILE, read_seen_patients
-from medcls.files import atomic
+from medcls.files import atomic, write_json, write_text
 from medcls.fitting import ScoreCache
 from medcls.fitting.calibration import member_scores
 from medcls.fitting.fit import fit
@@ -26,8 +26,9 @@ from medcls.inference.explaining import TimedExplainer
 from medcls.recipe import make_recipe
 from medcls.report import write_run_report
 from medcls.report.card import HOW_MEASURED, write_card
+from medcls.runs.advice import advice
 from medcls.runs.earlier import since
-from medcls.runs.folder import NEXT, write_json, write_text
+from medcls.runs.folder import NEXT
 from medcls.runs.scoring import cautions, headlines, score, scored_rows
 from medcls.targets import Answers
 from medcls.training.plan import Plan
@@ -83,8 +84,9 @@ def write_results(
             f"{seen:,} of the {len(splits.reported):,} scored records are also in the training data."
         )
         logger.warning("%s", notes[-1])
+    title = (plan.recipe.out or folder).resolve().name
+    write_card(folder, title, model.manifest, metrics, [*notes, *advice(metrics)])
     notes += cautions(metrics)
-    write_card(folder, title := (plan.recipe.out or folder).resolve().name, model.manifest, metrics, notes)
     history = json.loads((folder / "history.json").read_bytes())
     segments = list(compress(((d, at) for d in splits.reported for at in range(len(d.segments))), known))
     write_run_report(
@@ -104,15 +106,15 @@ def write_results(
     write_json(folder / "metrics.json", metrics)  # last: it marks the run as finished
 
 
-def _baseline(plan: Plan) -> dict[str, Any]:
-    """What TF-IDF scores with the same labels, phrases and split."""
+def _baseline(plan: Plan) -> dict[str, Any] | None:
+    """What TF-IDF scores with the same labels, phrases and split. None if it can read none of the texts."""
     shared = plan.recipe.model_dump(include={"seed", "label_phrases"})
-    splits = (
-        plan.splits if plan.splits.folds else replace(plan.splits, scored_parts=0)
-    )  # it has folds of its own
+    # It needs no folds to calibrate on, having its own.
+    splits = plan.splits if plan.splits.folds else replace(plan.splits, scored_parts=0)
     recipe = make_recipe(shared, {"head": BASELINE})
     answers = fit(replace(plan, recipe=recipe, splits=splits, backbone=None), ScoreCache()).answers
-    return headlines(plan.target, plan.splits.reported, answers)
+    scores = headlines(plan.target, plan.splits.reported, answers)
+    return scores if scores["intervals"] else None
 
 
 def _training_sample(plan: Plan) -> Iterator[str]:

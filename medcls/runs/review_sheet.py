@@ -1,4 +1,7 @@
-"""review.xlsx: the training table with the model's guesses, to be filled in and trained on again."""
+"""review.xlsx: the training table with the model's guesses, to be filled in and trained on again.
+
+It keeps the cells' values, their number formats and hidden columns. Hidden rows are shown.
+"""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence

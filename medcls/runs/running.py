@@ -14,7 +14,7 @@ from medcls.data import DataFiles
 from medcls.errors import MedclsError
 from medcls.families import family_of
 from medcls.families.saved import PROBE_FOLDER, load_model, model_checksums
-from medcls.files import checksum, remove
+from medcls.files import checksum, remove, write_json, write_text
 from medcls.fitting import ScoreCache, make_plan
 from medcls.fitting.calibration import blend, calibrate
 from medcls.fitting.fit import cross_validate, fit, judge
@@ -33,8 +33,6 @@ from medcls.runs.folder import (
     finish_replacing,
     needs_replacing,
     replacing,
-    write_json,
-    write_text,
 )
 from medcls.runs.results import write_results
 from medcls.runs.review_sheet import table_to_review, write_review
@@ -168,17 +166,15 @@ def _identity(plan: Plan, files: DataFiles, processes: int) -> dict[str, Any]:
     shape = recipe.portable(exclude_defaults=True)
     shape.pop("small_data", None)  # what it chose stands in the other keys
     splits = plan.splits
-    grouped = len({row.segments for row in splits.train}) - len(
-        {row.group or row.segments for row in splits.train}
-    )
+    texts = {row.segments for row in splits.train}
+    grouped = len(texts) - len({row.group or row.segments for row in splits.train})
+    is_divided = splits.reported_calibrates or splits.calibration
     settings |= {  # what reading and splitting chose; None is what they always did
         "folds": splits.folds,
         "calibration": recipe.data.calibration
         or (bool(splits.calibration or (splits.scored_parts and not splits.folds)) or None),
         "text_column": splits.text_columns or recipe.data.text_column,
-        "group_column": grouped
-        if grouped > 0 and (splits.reported_calibrates or splits.calibration)
-        else None,
+        "group_column": grouped if grouped > 0 and is_divided else None,
         "label_separator": recipe.data.label_separator if plan.target.exclusive else "several",
     }
     return shape | {

@@ -2,26 +2,22 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from medcls.data import Document, ReadOptions
+from medcls.data import Document
 from medcls.data.document import CUT, UNREADABLE
-from medcls.data.labels import known_label
-from medcls.errors import MedclsError
-from medcls.families.saved import load_model, read_seen
+from medcls.families.saved import read_seen
 from medcls.files import checksum
-from medcls.fitting.names import UNCALIBRATED, UNMEASURED
 from medcls.fitting.validation import group_numbers
 from medcls.inference import Model
 from medcls.metrics import headline_order
 from medcls.ranking_metrics import RANKING_SCORES, ranking, threshold_in_words
+from medcls.report.card import caveats
 from medcls.runs.advice import advice
-from medcls.runs.splits import left_out_message, read_to_score
 from medcls.targets import Answers, Target
 
 logger = logging.getLogger(__name__)
@@ -88,54 +84,9 @@ def not_trained_on(folder: Path, documents: Sequence[Document]) -> list[Document
     return list(compress(documents, ~trained_on(folder, documents)))
 
 
-def leave_out(seen: np.ndarray, documents: Sequence[Document], file: Path) -> list[Document]:
-    """The documents that are not `seen`. The user is told how many were."""
-    if seen.any():
-        message = f"{file}: {left_out_message(int(seen.sum()), len(seen), '--keep-seen')}"
-        if seen.all():
-            raise MedclsError(message)
-        logger.warning("%s", message)
-    return list(compress(documents, ~seen))
-
-
-def evaluate(
-    folder: Path,
-    file: Path,
-    options: ReadOptions,
-    *,
-    ignore: Sequence[str] = (),
-    titles: Path | None = None,
-    keep_seen: bool = False,
-    rank_by: str | None = None,
-    device: str = "auto",
-    precision: str = "auto",
-) -> dict[str, Any]:
-    """Score the model in `folder` on the rows of `file` that it was not trained on."""
-    model = load_model(folder, device, precision)
-    rank_by = rank_by and known_label(rank_by, model.manifest.labels)  # before the long part
-    options = replace(options, familiar=model.manifest.columns)
-    documents = read_to_score(file, model.manifest.target, options, ignore, titles)
-    unseen = documents if keep_seen else leave_out(trained_on(folder, documents), documents, file)
-    return score(model, unseen, "given", file, rank_by=rank_by) | {"left_out": len(documents) - len(unseen)}
-
-
 def cautions(metrics: dict[str, Any]) -> list[str]:
-    """What a reader of the scores must know besides, then any advice. Older runs lack some of the keys."""
-    counted = {
-        "left_out": "more were left out: the training data has them, a near-copy or the same patient.",
-        "trimmed": "of the scored texts were trimmed to fit max_length.",
-        "unreadable": "more were not scored: they are in a script that the model cannot read.",
-    }
-    said = [f"{metrics[key]:,} {what}" for key, what in counted.items() if metrics.get(key)]
-    if metrics.get("only_names"):
-        said.append(UNCALIBRATED if metrics["count"] else f"{UNMEASURED} {UNCALIBRATED}")
-    elif metrics.get("calibrated") is False:
-        said.append(
-            "The model is not calibrated: no rows were set aside for that, so its scores may be too sure."
-        )
-    if metrics.get("review", {}).get("picked") and metrics["split"] in ("cross-validation", "held-out"):
-        said.append("A review picks hard rows, so these scores understate the model's on the whole table.")
-    return [*said, *_movement(metrics), *advice(metrics)]
+    """What follows the scores, on the console and in the report."""
+    return [*caveats(metrics), *_movement(metrics), *advice(metrics)]
 
 
 def _movement(metrics: dict[str, Any]) -> list[str]:

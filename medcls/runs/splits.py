@@ -65,9 +65,8 @@ def load_splits(recipe: Recipe) -> Splits:
     )
     holdout, folds, scored = _way_to_score(recipe, labelled, has_other_file=bool(dev or test))
     train = labelled if dev and not (holdout or folds or settings.calibration) else with_groups(labelled)
-    if (
-        folds and taught(train, recipe).any()
-    ):  # the other folds' labels would reach a fold through the teacher
+    if folds and taught(train, recipe).any():
+        # A fold's own labels would reach its model through the teacher.
         holdout, folds, scored = 1 / folds, None, 0
 
     if holdout:

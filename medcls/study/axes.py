@@ -12,11 +12,8 @@ from medcls.recipe.loading import KEYS, dotted
 from medcls.study.file import StudyFile
 
 SEED, TEST = "seed", "test"
-NEVER_AXES = (
-    "data.ignore_labels",
-    "data.text_column",
-    "data.label_separator",
-)  # a list or comma is one value
+# For these, a list or a comma is one value.
+NEVER_AXES = ("data.ignore_labels", "data.text_column", "data.label_separator")
 NEVER_SPLIT = ("template", *LABEL_MAPS, "out")  # a comma is part of these values
 DATA_SOURCES = ("data.name", "data.train", "data.dev", "data.test")
 

@@ -11,11 +11,10 @@ from medcls.data import Document, locate
 from medcls.data.labels import count_labels
 from medcls.errors import MedclsError
 from medcls.families.saved import load_model
-from medcls.files import checksum, remove
+from medcls.files import checksum, remove, write_json
 from medcls.inference import Model
 from medcls.inference.manifest import FILE_NAME as MANIFEST
 from medcls.recipe import DataSettings, Recipe
-from medcls.runs.folder import write_json
 from medcls.runs.running import run
 from medcls.runs.scoring import not_trained_on, score
 from medcls.runs.splits import load_splits, read_options, read_to_score

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from medcls.report.study_report import Table
+from medcls.report.table import Table
 from medcls.study.axes import NO_BACKBONE, SEED
 from medcls.study.grid import Study
 from medcls.study.results import Result, axes_but, group, marks_of

@@ -1,4 +1,7 @@
-"""Roughly how long a run takes: its multiplications, at the pace of this machine."""
+"""Roughly how long a run takes: its multiplications, at the pace of this machine.
+
+Every epoch counts, even where `train.patience` may stop sooner. It has not been checked on a GPU.
+"""
 
 from collections.abc import Sequence
 from functools import cache

@@ -145,7 +145,7 @@ def _folder_name(place: Mapping[str, Level]) -> str:
 
 
 def _departures(recipe: Recipe, published: Recipe) -> frozenset[str]:
-    """The keys in which overrides have moved a run away from the file's."""
+    """The keys in which overrides have moved a run away from the file's. A backbone's local copy counts."""
 
     def value(of: Recipe, key: str) -> Any:
         return reduce(getattr, key.split("."), of)

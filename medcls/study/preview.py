@@ -65,6 +65,7 @@ def preview_study(study: Study) -> Preview:
     """Find each run's data and backbone, and estimate its time. Nothing is trained or written.
 
     For what is not yet on disk, its host is asked for the size, and for a backbone's configuration.
+    Whether a set under `tests` suits the model is found only by the run.
     """
     planner = _Planner()
     # Runs on the same data come together, so that one set at a time is in memory.

@@ -1,11 +1,16 @@
-"""`medcls study`: every run of the grid, and then the report."""
+"""`medcls study`: every run of the grid, and then the report.
+
+The report covers only the runs of the latest command, whatever others the folder holds.
+"""
 
 import logging
 from dataclasses import dataclass
 from functools import partial
 
-from medcls.report.study_report import markdown, write_study_report
-from medcls.runs.folder import claim, write_json
+from medcls.files import write_json
+from medcls.report.study_report import write_study_report
+from medcls.report.table import markdown
+from medcls.runs.folder import claim
 from medcls.study import tables
 from medcls.study.cell import Finished, run_cell
 from medcls.study.comparisons import comparisons

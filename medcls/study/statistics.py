@@ -1,4 +1,7 @@
-"""Whether one method beats another over paired seeds."""
+"""Whether one method beats another over paired seeds.
+
+This is the variation between seeds on one test set, and says nothing of that between test sets.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from medcls.data.labels import label_key
-from medcls.report.study_report import Table
+from medcls.report.table import Table
 from medcls.study.axes import TEST
 from medcls.study.grid import Study
 from medcls.study.results import MARKS, METRICS, Result, axes_but, group, marks_of

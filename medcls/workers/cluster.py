@@ -1,4 +1,4 @@
-"""Workers on a Ray cluster."""
+"""Workers on a Ray cluster. Their own messages go to Ray's logs, and not to the console."""
 
 import logging
 import os
@@ -44,9 +44,8 @@ def ray_pool(work: Callable, address: str, gpu: bool) -> Iterator[WorkerPool]:
             def stop(self) -> None:
                 ray.kill(self.actor)
 
-        yield WorkerPool(
-            OnRay, int(size), grows=True
-        )  # a request that cannot be met makes a cluster scale up
+        # It grows, since a request that cannot be met makes a cluster scale up.
+        yield WorkerPool(OnRay, int(size), grows=True)
 
 
 class _Actor:

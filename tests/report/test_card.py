@@ -54,3 +54,12 @@ def test_labels_stay_text(queries, tmp_path):
     assert not card.xpath("//img | //a | //em") and all(
         label in card.text_content() for label in odd.values()
     )
+
+
+def test_an_export_keeps_its_runs_caveats_and_fine_tuning_is_no_prompt(checkpoint, table, tmp_path):
+    settings = {"backbone": checkpoint(), "head": "linear", "data.train": table, "out": tmp_path / "run"}
+    medcls.run("own_data", settings | {"data.holdout": 0, "data.calibration": 0, "train.max_steps": 1})
+    export_model(tmp_path / "run", tmp_path / "export")
+    for folder in ("run", "export"):
+        text = rendered(tmp_path / folder).text_content()
+        assert text.count("not calibrated") == 1 and "Kind: a fine-tuned backbone" in text

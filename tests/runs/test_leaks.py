@@ -216,3 +216,14 @@ def test_blank_labels_are_unlabelled_text(checkpoint, queries, tmp_path, tfidf):
     quick = {"backbone": checkpoint(), "train.max_steps": 1, "data.folds": 2, "out": tmp_path / "taught"}
     assert medcls.run("own_data", quick | {"data.train": half, "head": "prompt"})["count"] == 30
     assert medcls.load(tmp_path / "taught").model_.manifest.recipe["teaching"]["members"] == 1
+
+
+def test_there_is_no_baseline_for_texts_that_only_the_backbone_reads(
+    checkpoint, table, queries, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("medcls.inference.scripts.FEWEST_TOKENS", 1)  # as if it were multilingual
+    rows = [(f"a headache {number}", label) for number, label in enumerate(queries[1][:6])]
+    test = write(tmp_path / "english.csv", ["text", "label"], rows)
+    settings = {"backbone": checkpoint(), "head": "probe", "data.train": table, "data.test": test}
+    metrics = medcls.run("own_data", settings | {"out": tmp_path / "run"})
+    assert metrics["count"] == 6 and metrics["baseline"] is None
