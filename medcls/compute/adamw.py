@@ -3,11 +3,18 @@
 import math
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from medcls.compute.framework import paddle
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 ALIGNMENT = 64  # values; a card's fast kernels need each weight to start on such a boundary
 Named = dict[str, paddle.Tensor]
+
+
+def to_array(weight: paddle.Tensor) -> np.ndarray:
+    """A weight's or a moment's values. For a view, `numpy` alone would copy and keep the whole buffer."""
+    return weight.detach().clone().numpy()
 
 
 class AdamStep(NamedTuple):
@@ -44,9 +51,8 @@ class FlatAdamW:
             view._share_buffer_to(weights[name])
 
         self._optimizer = paddle.optimizer.AdamW(0.0, BETA1, BETA2, EPSILON, [self._flat], float(decay))
-        self._optimizer.apply_gradients(
-            [(self._flat, values.zero_())]
-        )  # changes nothing, and makes the state
+        # A step that changes nothing, and makes the state.
+        self._optimizer.apply_gradients([(self._flat, values.zero_())])
         state = self._optimizer.state_dict()
         means, squares, *self._powers = (
             next(state[name] for name in state if part in name)

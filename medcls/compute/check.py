@@ -38,21 +38,22 @@ def _results(ops: PlainOps, gradients: bool = True) -> list[np.ndarray]:
             query, key = ops.linear(x, first, second)
             context = ops.attend(query, key, x, rows, rows, 2, Dropout())
             out = ops.add_norm(ops.feed_forward(context, first, second), x, norm, Dropout())
-        if not gradients:
-            return [out.numpy()]
-        (out * tensor(*out.shape)).sum().backward()
-        inputs = x, *first, *second, *norm.parameters()
-        return [out.numpy(), *(each.grad.numpy() for each in inputs)]
+            # As in a last layer, one query a sequence. Large ones, or even weights would pass as right.
+            slots, slot_rows = 16 * tensor(len(STARTS) - 1, WIDTH), ops.rows(np.arange(len(STARTS)))
+            at_slots = ops.attend(slots, key, x, slot_rows, rows, 2, Dropout())
+        results = [out, at_slots.astype("float32")]
+        if gradients:
+            paddle.add_n([(each * tensor(*each.shape)).sum() for each in results]).backward()
+            results += [each.grad for each in (x, *first, *second, *norm.parameters())]
+        return [each.numpy() for each in results]
 
 
 def _under_dropout(ops: PlainOps) -> tuple[np.ndarray, np.ndarray]:
     """Attention is linear in its values, so these are equal if the backward pass has the forward's mask."""
     draw = np.random.default_rng(0)
     with ops.session(), paddle.enable_grad():
-        (query, key, value), rows = (
-            (random_tensor(draw, STARTS[-1], WIDTH) for _ in range(3)),
-            ops.rows(STARTS),
-        )
+        query, key, value = (random_tensor(draw, STARTS[-1], WIDTH) for _ in range(3))
+        rows = ops.rows(STARTS)
         with ops.autocast():
             out = ops.attend(query, key, value, rows, rows, 2, Dropout(0.5, 1))
         squares = out.astype("float32").square()

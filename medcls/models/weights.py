@@ -7,7 +7,7 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from medcls.compute import Ops, paddle
+from medcls.compute import Ops, paddle, to_array
 from medcls.errors import MedclsError
 
 FILE_NAME = "model.safetensors"
@@ -26,7 +26,7 @@ def unfilled() -> paddle.ParamAttr:
 def save_weights(layer: paddle.nn.Layer, folder: Path) -> None:
     path = folder / FILE_NAME
     try:
-        save_file({name: parameter.numpy() for name, parameter in layer.named_parameters()}, path)
+        save_file({name: to_array(parameter) for name, parameter in layer.named_parameters()}, path)
     except SafetensorError as error:
         if not (code := re.search(r"os error (\d+)", str(error))):
             raise

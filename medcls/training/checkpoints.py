@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from medcls.compute import paddle
+from medcls.compute import paddle, to_array
 from medcls.errors import ZIP_DAMAGE, MedclsError
 from medcls.files import atomic
 from medcls.training.plan import History
@@ -34,7 +34,7 @@ class Checkpoints:
         with atomic(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
             archive.writestr("history.json", json.dumps(asdict(history)))
             for name, tensor in tensors.items():
-                archive.writestr(name, tensor.numpy().reshape(-1).view(np.uint8).data)
+                archive.writestr(name, to_array(tensor).reshape(-1).view(np.uint8).data)
         for other in set(self.folder.glob("*step-*.zip")) - {path, self._path(history.best_step)}:
             other.unlink()
 

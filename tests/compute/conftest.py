@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from medcls.compute import Ops, choose_ops, paddle
-from medcls.compute.framework import processor_flags
+from medcls.compute.framework import processor_flags, whole_machine
 from medcls.compute.gpu import GpuOps
 
 
@@ -40,6 +40,7 @@ def gpu():
     """A card's operations on the CPU. That has no half-precision products, so their casts are to float64."""
     ops = GpuOps("cpu", "fp32")
     ops.dtype = paddle.float64
+    ops._resources = lambda: whole_machine(gpu=True)  # a card's flags, under which slices are views
     return ops
 
 

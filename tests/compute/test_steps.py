@@ -5,10 +5,13 @@ import pytest
 
 from medcls.compute import Ops, check, paddle
 from medcls.models.backbones import EncoderConfig
-from medcls.models.encoder import Encoder, Inputs, encode
+from medcls.models.encoder import Encoder, Inputs, embed, encode, transform
+from medcls.models.weights import save_weights
 from medcls.prompts.packing import Prompt, pack
 from medcls.recipe import TrainSettings
+from medcls.training.checkpoints import Checkpoints
 from medcls.training.optimizer import Optimizer
+from medcls.training.plan import History
 
 SETTINGS = TrainSettings(weight_decay=0.1, clip=0.5)
 BATCH = pack([Prompt(np.arange(length), np.array([0, length - 1]), np.arange(2)) for length in (3, 19, 8)])
@@ -93,6 +96,28 @@ def test_a_card_has_two_gradients_to_reduce_and_casts_its_weights_once_to_predic
         assert np.array_equal(output(network, gpu), expected)
 
 
+def test_saving_a_weight_does_not_copy_the_buffer_that_it_is_a_view_of(gpu, monkeypatch, tmp_path):
+    copies, numpy = [], paddle.Tensor.numpy
+    with gpu.session():
+        optimizer = Optimizer(network := encoder(), SETTINGS, gpu)
+        monkeypatch.setattr(paddle.Tensor, "numpy", lambda x: copies.append(numpy(x)) or copies[-1])
+        Checkpoints(tmp_path).write(History(), optimizer.state())
+        save_weights(network, tmp_path)
+    assert len(copies) == len(optimizer.state()) + len(network.parameters())
+    assert all(copy.base._holder_size() <= copy.nbytes + 256 for copy in copies)
+
+
+def test_a_card_gets_the_same_gradients_from_recomputed_layers(gpu):
+    def gradients(recompute):
+        network, inputs = encoder(), Inputs.of(BATCH, gpu)
+        layers, hidden = network.encoder.layers, embed(network, inputs, gpu)
+        transform(layers, hidden, inputs, gpu, to_slots=True, recompute=recompute).square().sum().backward()
+        return np.concatenate([weight.grad.numpy() for weight in network.parameters()], axis=None)
+
+    with gpu.session():
+        assert np.allclose(gradients(True), gradients(False), atol=1e-6)
+
+
 @pytest.mark.parametrize("path", ["tuned", "gpu"])
 def test_the_start_up_check_passes(path, request):
     assert check.agrees_with_plain(ops := request.getfixturevalue(path))
@@ -108,3 +133,10 @@ def test_the_start_up_check_notices_a_backward_pass_with_another_mask(gpu, monke
 
     monkeypatch.setattr(gpu, "attend", forgetful)
     assert not check.agrees_with_plain(gpu)
+
+
+def test_the_start_up_check_notices_even_attention_at_a_cards_tolerance(gpu, monkeypatch):
+    attend = gpu.attend
+    monkeypatch.setitem(check.TOLERANCES, "fp32", check.ON_A_CARD)
+    monkeypatch.setattr(gpu, "attend", lambda query, *others: attend(0 * query, *others))
+    assert not check.agrees_with_plain(gpu, gradients=False)
