@@ -18,22 +18,23 @@ class Agreement:
     """A segment's shift is the most that any of its probabilities moved."""
 
     count: int  # texts, or sentences of abstracts
-    changed: int  # how many of them got another label
+    changed: int  # how many of them got another label, or another set of labels
     mean_shift: float
     largest_shift: float
     batch_shift: float  # the largest between the export's answers alone and in a batch
 
     @classmethod
     def between(cls, source: Model, export: Model, documents: Sequence[Document]) -> "Agreement":
-        expected, found = source.probabilities(documents), export.probabilities(documents)
+        expected, found = source.answers(documents), export.answers(documents)
         alone = np.concatenate([export.probabilities([document]) for document in documents[:SCORED_ALONE]])
-        shifts = np.abs(found - expected).max(1)
+        shifts = np.abs(found.probabilities - expected.probabilities).max(1)
+        has = source.manifest.target.indicator
         return cls(
-            count=len(found),
-            changed=int((found.argmax(1) != expected.argmax(1)).sum()),
+            count=len(shifts),
+            changed=int((has(found.chosen) != has(expected.chosen)).any(1).sum()),
             mean_shift=float(shifts.mean()),
             largest_shift=float(shifts.max()),
-            batch_shift=float(np.abs(alone - found[: len(alone)]).max()),
+            batch_shift=float(np.abs(alone - found.probabilities[: len(alone)]).max()),
         )
 
     def is_good(self, int8: bool) -> bool:

@@ -1,13 +1,16 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from medcls import Classifier, MedclsError, load
-from medcls.data import read
+from medcls.data import Document, read
 from medcls.export import Agreement, export_model, int8, texts
 from medcls.families.saved import load_model
+from medcls.inference import Manifest, Model
+from medcls.targets import Scores
 
 SAVED = Path(__file__).parents[1] / "saved_models"
 
@@ -48,7 +51,8 @@ def test_the_command_reports_the_agreement_and_other_verbs_take_the_export(cli, 
 def test_an_export_holds_no_text_and_no_pickle_and_asks_an_older_medcls_to_upgrade(exported, queries, kind):
     files = {path.name: path.read_bytes() for path in exported(kind).iterdir()}
     network = {"model.onnx", "model.onnx.data"} if kind == "int8" else {"model.json", "model.pdiparams"}
-    assert files.keys() == {"manifest.json", "tokenizer.json", "seen.npy", *network}
+    beside = {"model_card.md", "requirements.txt"}
+    assert files.keys() == {"manifest.json", "tokenizer.json", "seen.npy", *network, *beside}
     assert not any(text.encode() in content for text in queries[0] for content in files.values())
     assert json.loads(files["manifest.json"])["format_version"] > 1
 
@@ -77,6 +81,16 @@ def test_each_kind_of_disagreement_fails_the_check(fault):
     good = {"count": 1000, "changed": 10, "mean_shift": 0.01, "largest_shift": 0.2, "batch_shift": 0}
     assert Agreement(**good).is_good(int8=True) and not Agreement(**good).is_good(int8=False)
     assert not Agreement(**good | fault).is_good(int8=True)
+
+
+def test_with_several_labels_an_answer_changes_at_the_threshold():
+    def model(*values):
+        scorer = SimpleNamespace(scores=lambda documents: Scores.of(np.array([values] * len(documents))))
+        return Model(Manifest(kind="prompt", labels=["a", "b"], abstracts=False, several_labels=True), scorer)
+
+    documents = [Document("1", ("text",))]
+    assert Agreement.between(model(5, 0.1), model(5, -0.1), documents).changed == 1
+    assert Agreement.between(model(5, 5.1), model(5.1, 5), documents).changed == 0
 
 
 def test_what_cannot_be_exported_is_refused_with_its_cause(cli, sources, exported, tmp_path):
