@@ -115,10 +115,9 @@ class _Reader:
     def log_odds(self, versions: Sequence[Document], at: int, label: str) -> np.ndarray:
         """[versions]. Unlike a probability near 1, log odds still move when an answer is sure."""
         target = self.model.manifest.target
-        keys = [(*version.segments, *version.fields.values()) for version in versions]
-        if new := {
-            key: version for key, version in zip(keys, versions, strict=True) if key not in self._known
-        }:
+        keys = [(version.title, *version.segments, *version.fields.values()) for version in versions]
+        new = {key: version for key, version in zip(keys, versions, strict=True) if key not in self._known}
+        if new:
             values = target.log_odds(self.model.scores(list(new.values())).values, self.model.calibration)
             self._known.update(zip(new, np.split(values, len(new)), strict=True))
         return np.array([self._known[key][at, target.labels.index(label)] for key in keys])

@@ -64,6 +64,16 @@ def test_each_sentence_has_its_own_reasons():
     assert reasons(cued(abstracts=True), abstract) == [[("rash", "skin", 1)], [("pain", "heart", 1)]]
 
 
+def test_the_only_sentence_of_an_abstract_is_weighed_with_its_title():
+    class Titled(Cues):
+        def scores(self, documents):
+            return super().scores([Document("", (f"{d.title} {d.segments[0]}",)) for d in documents])
+
+    model = Model(cued(abstracts=True).manifest, Titled())
+    abstract = Document("1", ("Chest pain.",), title="The chest", is_abstract=True)
+    assert reasons(model, abstract) == [[("pain", "heart", 1)]]
+
+
 def test_a_word_is_left_out_of_the_column_that_holds_it():
     fields = {"title": "A rash", "journal": "", "abstract": "Bad chest pain"}
     shorter = without(Document("1", join_fields(fields), fields=fields), 0, [(2, 6), (11, 16)])
