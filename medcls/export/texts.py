@@ -7,7 +7,7 @@ from pathlib import Path
 
 from medcls.data import Document, ReadOptions, read
 from medcls.errors import MedclsError
-from medcls.families.saved import SAMPLE_FILE
+from medcls.families.saved import SAMPLE_FILE, run_file
 from medcls.inference import Manifest
 from medcls.prompts.encoding import Prompter, Prompts
 
@@ -19,10 +19,8 @@ FEWEST_FOR_INT8 = 8
 
 def run_texts(model: Path) -> Path:
     """The training texts that a run left beside its model. An older run left only those that it scored."""
-    run = model.parent if model.name == "model" and (model.parent / "run.json").is_file() else model
-    for path in (run / SAMPLE_FILE, run / "predictions.jsonl"):
-        if path.is_file():
-            return path
+    if file := run_file(model, SAMPLE_FILE) or run_file(model, "predictions.jsonl"):
+        return file
     raise MedclsError(f"{model} has no {SAMPLE_FILE} to check the export on. Give real texts with --texts.")
 
 
@@ -48,8 +46,7 @@ def divide(
     for document in documents:
         if tokens >= MOST_TOKENS and len(chosen) >= FEWEST_FOR_INT8:
             break
-        prompts = Prompts(prompter, [document])
-        tokens += sum(len(prompts[index].tokens) for index in range(len(prompts)))
+        tokens += sum(len(prompt.tokens) for prompt in Prompts(prompter, [document]))
         chosen.append(document)
     cut = len(chosen) // CALIBRATION_SHARE if int8 else 0
     return chosen[:cut], chosen[cut:]

@@ -1,10 +1,9 @@
 """Scores every segment through a template: batching, and merging overlapping windows."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +12,10 @@ from medcls.inference.model import chunks
 from medcls.inference.probe import Probe, Reading, count_ngrams
 from medcls.inference.sparse import SparseRows
 from medcls.prompts.encoding import Prompter, Prompts
-from medcls.prompts.packing import Batch, by_length, offsets, pack
+from medcls.prompts.packing import Batch, ranges, run_batches
 from medcls.prompts.windows import pool_windows
 from medcls.targets import Scores
 
-Output = TypeVar("Output")
-PROMPTS_AT_ONCE = 2048
 TOKENIZER_FILE = "tokenizer.json"
 
 
@@ -78,11 +75,11 @@ class PromptScorer:
         owners, states = _slot_segments(prompts), np.empty(0)
         values = np.empty((len(owners), self.label_count), np.float32)
         with self.session():
-            for slots, (scores, means) in _run(prompts, self.read_batch, self.batch_tokens, self.threads):
+            batches = run_batches(prompts, self.read_batch, self.batch_tokens, self.threads)
+            for slots, (scores, means) in batches:
                 means = means.reshape(len(slots), -1, *means.shape[1:])
-                states = (
-                    states if states.size else np.zeros((len(prompts.owner), *means.shape[1:]), np.float32)
-                )
+                if not states.size:  # only the engine knows their width
+                    states = np.zeros((len(prompts.owner), *means.shape[1:]), np.float32)
                 values[slots] = scores[: len(slots)]
                 for segment, own in zip(owners[slots], means, strict=True):
                     states[segment] += own
@@ -101,33 +98,15 @@ def score_prompts(
 ) -> np.ndarray:
     """[segments, labels], from a `backend` that gives [slots, labels]."""
     values = np.empty((np.diff(prompts.spans).sum(), label_count), np.float32)
-    for slots, scores in _run(prompts, backend, batch_tokens, threads):
+    for slots, scores in run_batches(prompts, backend, batch_tokens, threads):
         values[slots] = scores
     return _merge(prompts, values)
 
 
-def _run(
-    prompts: Prompts, backend: Callable[[Batch], Output], batch_tokens: int, threads: int
-) -> Iterator[tuple[list[int], Output]]:
-    """For each batch: the numbers of its slots among all the slots, and what `backend` gave."""
-    slot_starts = offsets(np.diff(prompts.spans)[:, 0]).tolist()
-    with ThreadPoolExecutor(threads) as pool:  # starts no thread until it is given work
-        for start in range(0, len(prompts), PROMPTS_AT_ONCE):
-            built = [prompts[index] for index in range(start, min(start + PROMPTS_AT_ONCE, len(prompts)))]
-            groups = list(by_length(built, batch_tokens))
-            each = pool.map if threads > 1 and len(groups) > 1 else map
-            batches = (pack([built[index] for index in group]) for group in groups)
-            for group, output in zip(groups, each(backend, batches), strict=True):
-                yield (
-                    [slot for at in group for slot in range(*slot_starts[start + at : start + at + 2])],
-                    output,
-                )
-
-
 def _slot_segments(prompts: Prompts) -> np.ndarray:
     """[slots]: the segment that each one asks about."""
-    counts = np.diff(prompts.spans)[:, 0]
-    return np.arange(counts.sum()) + np.repeat(prompts.spans[:, 0] - offsets(counts)[:-1], counts)
+    firsts, stops = prompts.spans.T
+    return ranges(firsts, stops - firsts)
 
 
 def _merge(prompts: Prompts, scores: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from medcls.prompts.packing import offsets
+from medcls.prompts.packing import offsets, ranges
 
 NUMBERS_AT_ONCE = 2**20
 
@@ -22,11 +22,8 @@ class SparseRows:
     @classmethod
     def of_means(cls, firsts: np.ndarray, counts: np.ndarray, width: int, share: float = 1) -> "SparseRows":
         """[spans, width]. Times a matrix, it gives `share` of the mean of each span of that one's rows."""
-        starts = offsets(counts)
-        columns = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], counts)
-        return cls(
-            np.repeat(share / np.maximum(counts, 1), counts).astype(np.float32), columns, counts, width
-        )
+        values = np.repeat(share / np.maximum(counts, 1), counts).astype(np.float32)
+        return cls(values, ranges(firsts, counts), counts, width)
 
     @classmethod
     def stack(cls, parts: Sequence["SparseRows"]) -> "SparseRows":

@@ -71,14 +71,8 @@ def encoder_layers(config: EncoderConfig, count: int) -> paddle.nn.LayerList:
 
 def encode(model: paddle.nn.Layer, inputs: Inputs, ops: Ops, noise: Noise = None) -> paddle.Tensor:
     """[slots, hidden]; for pairs, whose texts the head compares, [tokens, hidden]."""
-    return transform(
-        model.encoder.layers,
-        embed(model, inputs, ops, noise),
-        inputs,
-        ops,
-        noise,
-        to_slots=inputs.pairs is None,
-    )
+    hidden = embed(model, inputs, ops, noise)
+    return transform(model.encoder.layers, hidden, inputs, ops, noise, to_slots=inputs.pairs is None)
 
 
 def embed(model: paddle.nn.Layer, inputs: Inputs, ops: Ops, noise: Noise = None) -> paddle.Tensor:
@@ -103,14 +97,8 @@ def transform(
     """[tokens, hidden] through the layers; with `to_slots`, the last is computed at the slots alone."""
     for depth, layer in enumerate(layers, 1):
         rates = layer.self_attn.dropout, layer.dropout1.p, layer.dropout2.p
-        step = partial(
-            _layer,
-            layer,
-            inputs,
-            ops,
-            [_dropout(rate, noise) for rate in rates],
-            to_slots and depth == len(layers),
-        )
+        dropouts = [_dropout(rate, noise) for rate in rates]
+        step = partial(_layer, layer, inputs, ops, dropouts, to_slots and depth == len(layers))
         if recompute and not hidden.stop_gradient:
             hidden = paddle.distributed.fleet.utils.recompute(step, hidden, preserve_rng_state=ops.on_gpu)
         else:

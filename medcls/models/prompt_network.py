@@ -12,7 +12,7 @@ from medcls.compute import Ops, paddle
 from medcls.inference import Manifest
 from medcls.inference.prompting import TOKENIZER_FILE, PromptScorer
 from medcls.models.backbones import EncoderConfig
-from medcls.models.encoder import Encoder, Inputs, embed, encoder_layers, transform
+from medcls.models.encoder import Encoder, Inputs, Noise, embed, encoder_layers, transform
 from medcls.models.heads import Head, read_out
 from medcls.models.weights import FILE_NAME, load_weights, save_weights
 from medcls.prompts.encoding import Prompter
@@ -25,12 +25,7 @@ class PromptNetwork(PromptScorer, paddle.nn.Layer):
     """The lowest `frozen` layers are computed once. Above those, head and probe each have their own."""
 
     def __init__(
-        self,
-        config: EncoderConfig,
-        body: Encoder,
-        prompter: Prompter,
-        ops: Ops,
-        frozen: int = 0,
+        self, config: EncoderConfig, body: Encoder, prompter: Prompter, ops: Ops, frozen: int = 0
     ) -> None:
         super().__init__()
         self.config, self.prompter, self.ops, self.frozen = config, prompter, ops, frozen
@@ -44,14 +39,14 @@ class PromptNetwork(PromptScorer, paddle.nn.Layer):
         self, inputs: Inputs, ops: Ops, classify: Callable[[Any, Inputs], Any], lower: Any = None
     ) -> list[Any]:
         """What `run_batch` gives, through any `ops`. `lower` is the frozen layers' output, if known."""
-        lower, upper = self.lower(inputs, ops) if lower is None else lower, self.upper_layers
-        found = []
+        lower = self.lower(inputs, ops) if lower is None else lower
+        found, probed = [], self.upper_layers
         if self.head is not None:
-            found.append(classify(self._tuned(lower, inputs, ops), inputs))
+            found.append(classify(self.upper(lower, inputs, ops), inputs))
             if self.untrained is None:
                 return found
-            upper = list(self.untrained.encoder.layers)
-        return [*found, lower, transform(upper, lower, inputs, ops, to_slots=False)]
+            probed = list(self.untrained.encoder.layers)
+        return [*found, lower, transform(probed, lower, inputs, ops, to_slots=False)]
 
     @property
     def label_count(self) -> int:  # type: ignore[override]
@@ -66,8 +61,12 @@ class PromptNetwork(PromptScorer, paddle.nn.Layer):
         layers = list(self.body.encoder.layers)[: self.frozen]
         return transform(layers, embed(self.body, inputs, ops), inputs, ops, to_slots=False)
 
-    def _tuned(self, lower: Any, inputs: Inputs, ops: Ops) -> Any:
-        return transform(self.upper_layers, lower, inputs, ops, to_slots=inputs.pairs is None)
+    def upper(
+        self, lower: Any, inputs: Inputs, ops: Ops, noise: Noise = None, recompute: bool = False
+    ) -> Any:
+        """[slots, hidden]; for pairs, [tokens, hidden]."""
+        to_slots = inputs.pairs is None
+        return transform(self.upper_layers, lower, inputs, ops, noise, to_slots=to_slots, recompute=recompute)
 
     def recall_lower(self, batch: Batch, inputs: Inputs) -> paddle.Tensor | None:
         """`lower`, where outputs are kept: only sequences that are new cost anything."""
@@ -109,7 +108,7 @@ class PromptNetwork(PromptScorer, paddle.nn.Layer):
         if len(scores) < len(batch.slots):
             lower = self.recall_lower(batch, inputs := Inputs.of(batch, self.ops))
             lower = self.lower(inputs, self.ops) if lower is None else lower
-            scores = self.classify(self._tuned(lower, inputs, self.ops), inputs).numpy()
+            scores = self.classify(self.upper(lower, inputs, self.ops), inputs).numpy()
         return scores, means
 
     @contextmanager

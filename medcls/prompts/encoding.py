@@ -14,7 +14,7 @@ from medcls.data.abstracts import canonical
 from medcls.data.abstracts.sentences import split_sentences
 from medcls.data.folds import segment_owners
 from medcls.errors import MedclsError
-from medcls.prompts.packing import Prompt, offsets
+from medcls.prompts.packing import Prompt, offsets, ranges
 from medcls.prompts.template import CONTEXTS, Template
 from medcls.prompts.verbalizer import spell
 from medcls.prompts.windows import sentence_windows, share_room, text_windows
@@ -22,8 +22,8 @@ from medcls.prompts.windows import sentence_windows, share_room, text_windows
 LONGEST_TOKEN = 100  # characters; a longer word is one [UNK], so a text that is cut needs no more than this
 SHORT_COLUMN = 200  # characters
 NEW_LINE = re.compile(r"\n(?![^\S\n]*[a-z])")  # in notes it ends a sentence, unless the text was only wrapped
-# With "sentences", each is a window. Format versions 1 and 2 "cut-context":
-# even the title goes before any of the text does.
+# With "sentences", each sentence is a window. Models of format versions 1 and 2 use "cut-context", which
+# cuts even the title before any of the text.
 LongTexts = Literal["windows", "sentences", "cut", "cut-context"]
 
 
@@ -154,8 +154,7 @@ class Prompts:
         own = self.sources[:, [part.field == "text" for part in self.prompter.text_parts]]
         starts, sizes = own[..., 0].ravel(), np.diff(own).ravel()
         segments = np.repeat(np.arange(len(self.owner)), np.diff(self._first_units) * own.shape[1])
-        places = np.arange(sizes.sum()) + np.repeat(starts - offsets(sizes)[:-1], sizes)
-        return self.tokens[places], np.repeat(segments, sizes)
+        return self.tokens[ranges(starts, sizes)], np.repeat(segments, sizes)
 
     @property
     def unknown_share(self) -> float:
@@ -167,6 +166,9 @@ class Prompts:
 
     def __len__(self) -> int:
         return len(self.spans)
+
+    def __iter__(self) -> Iterator[Prompt]:
+        return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, index: int) -> Prompt:
         segments = np.arange(*self.spans[index])
@@ -209,10 +211,8 @@ class Prompts:
 
         # The sentences around a text go first, from the end farthest from it. Then the longest field's end.
         fields = [part.field for part in prompter.text_parts]
-        text, own = (
-            fields.index("text"),
-            ("text",) if prompter.long_texts == "cut-context" else ("text", "title"),
-        )
+        text = fields.index("text")
+        own = ("text",) if prompter.long_texts == "cut-context" else ("text", "title")
         sizes = share_room(
             wanted, prompter.room, last=[at for at, field in enumerate(fields) if field not in own]
         )

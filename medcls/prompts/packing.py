@@ -1,9 +1,14 @@
 """Lays sequences end to end, so that nothing is computed on padding."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+
+PROMPTS_AT_ONCE = 2048
+Output = TypeVar("Output")
 
 
 class Prompt(NamedTuple):
@@ -49,6 +54,12 @@ def offsets(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
+def ranges(firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """`range(first, first + count)` for each of several runs, end to end."""
+    starts = offsets(counts)
+    return np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], counts)
+
+
 def with_a_label(spans: np.ndarray, labelled: np.ndarray) -> np.ndarray:
     """The indices of those `spans` [n, 2] of segments that hold more than context."""
     labelled_before = offsets(labelled)[spans]
@@ -88,3 +99,18 @@ def by_length(prompts: Sequence[Prompt], budget: int) -> Iterator[list[int]]:
         group.append(index)
     if group:
         yield group
+
+
+def run_batches(
+    prompts: Iterable[Prompt], backend: Callable[[Batch], Output], budget: int, threads: int = 1
+) -> Iterator[tuple[list[int], Output]]:
+    """For each batch: the numbers of its slots among all the slots, and what `backend` gave."""
+    remaining, starts = iter(prompts), [0]
+    with ThreadPoolExecutor(threads) as pool:  # starts no thread until it is given work
+        while built := list(islice(remaining, PROMPTS_AT_ONCE)):
+            starts = (starts[-1] + offsets([len(prompt.slots) for prompt in built])).tolist()
+            groups = list(by_length(built, budget))
+            each = pool.map if threads > 1 and len(groups) > 1 else map
+            batches = (pack([built[index] for index in group]) for group in groups)
+            for group, output in zip(groups, each(backend, batches), strict=True):
+                yield [slot for at in group for slot in range(starts[at], starts[at + 1])], output

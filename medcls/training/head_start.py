@@ -1,7 +1,5 @@
 """Starting a head from what the untrained encoder shows of the examples, where label words are not enough."""
 
-import logging
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +10,9 @@ from medcls.models.heads import Head, read_out
 from medcls.models.prompt_network import PromptNetwork
 from medcls.progress import progress
 from medcls.prompts.encoding import Prompts
-from medcls.prompts.packing import by_length, offsets, pack, with_a_label
+from medcls.prompts.packing import Batch, offsets, ranges, run_batches, with_a_label
 from medcls.prompts.windows import pool_windows
 from medcls.training.evidence import find_evidence
-
-logger = logging.getLogger(__name__)
 
 EXAMPLES_FOR_A_MEAN, EXAMPLES_FOR_A_FIT = 32, 512
 FEWEST_FOR_EVIDENCE, MOST_SENTENCES = 20, 40_000  # texts; their sentences, whose features are held at once
@@ -29,21 +25,25 @@ class Examples(NamedTuple):
     has: np.ndarray  # [segments, labels]
     order: np.ndarray  # the labelled segments, shuffled
 
-    def features(self, sequences: Sequence[int] | np.ndarray) -> np.ndarray:
+    def features(self, sequences: np.ndarray) -> np.ndarray:
         """[slots, width + 1]: what the head sees in these sequences, and last the cosine of a pair."""
-        network, prompts = self.network, [self.prompts[index] for index in sequences]
-        starts, rows = offsets([len(prompt.slots) for prompt in prompts]), []
-        with paddle.no_grad(), progress("Reading examples", len(prompts)) as report:
-            groups, done = list(by_length(prompts, network.batch_tokens)), 0
-            for group in groups:
-                inputs = Inputs.of(batch := pack([prompts[index] for index in group]), network.ops)
-                ((hidden, cosine),) = network.outputs(
-                    inputs, network.ops, read_out, network.recall_lower(batch, inputs)
-                )
-                own = network.head.features(hidden).numpy()
-                rows.append(np.hstack([own, 0 * own[:, :1] if cosine is None else cosine.numpy()]))
-                report(done := done + len(group), "")
-        places = [place for group in groups for index in group for place in range(*starts[index : index + 2])]
+        network, ops = self.network, self.network.ops
+
+        def read(batch: Batch) -> np.ndarray:
+            inputs = Inputs.of(batch, ops)
+            ((hidden, cosine),) = network.outputs(inputs, ops, read_out, network.recall_lower(batch, inputs))
+            own = network.head.features(hidden).numpy()
+            return np.hstack([own, 0 * own[:, :1] if cosine is None else cosine.numpy()])
+
+        prompts = (self.prompts[index] for index in sequences)
+        places: list[int] = []
+        rows = []
+        total = int(np.diff(self.prompts.spans[sequences]).sum())
+        with paddle.no_grad(), progress("Reading examples", total) as report:
+            for slots, features in run_batches(prompts, read, network.batch_tokens):
+                places += slots
+                rows.append(features)
+                report(len(places), "")
         return np.concatenate(rows)[np.argsort(places)]
 
     def means(self, segments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -89,9 +89,8 @@ def start_from_regression(examples: Examples) -> None:
         fitted = LogisticRegression(C=REGRESSION_C).fit(centred / spread, has[:, label])
         vectors[label] += fitted.coef_[0] / spread
         levels[label] = fitted.intercept_[0]
-    pooling = np.log(
-        np.diff(examples.prompts.window_starts)
-    ).mean()  # what a text's windows add to its scores
+    # What a text's windows add to its scores.
+    pooling = np.log(np.diff(examples.prompts.window_starts)).mean()
     _set(head, vectors, levels - vectors @ centre - pooling)
 
 
@@ -115,17 +114,13 @@ def start_from_evidence(examples: Examples) -> np.ndarray | None:
     chosen = chosen[: max(FEWEST_FOR_EVIDENCE, (np.diff(starts)[chosen].cumsum() <= MOST_SENTENCES).sum())]
     if len(chosen) < FEWEST_FOR_EVIDENCE:
         return None
-    sequences = np.concatenate([np.arange(*starts[text : text + 2]) for text in chosen])
-    features, firsts = examples.features(sequences)[:, :-1], offsets(np.diff(starts)[chosen])
+    sequences = ranges(starts[chosen], counts := np.diff(starts)[chosen])
+    features, firsts = examples.features(sequences)[:, :-1], offsets(counts)
     if (found := find_evidence(features, firsts, examples.has[chosen])) is None:
         return None
-    logger.info("The labels hang on single sentences of these long texts, so each sentence is scored alone.")
     vectors = head.vectors.numpy() + found
-    _set(
-        head,
-        vectors,
-        _log_odds(examples.has[chosen]) - pool_windows(features @ vectors.T, firsts[:-1]).mean(0),
-    )
+    usual = pool_windows(features @ vectors.T, firsts[:-1]).mean(0)
+    _set(head, vectors, _log_odds(examples.has[chosen]) - usual)
 
     promise, centre = np.full(starts[-1], np.nan, np.float32), features.mean(0)
     promise[sequences] = ((features - centre) @ found.T).max(1)

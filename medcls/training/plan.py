@@ -1,5 +1,6 @@
 """What a training is given, and what it reports. Imports no Paddle."""
 
+import logging
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from medcls.models.frozen_outputs import FrozenOutputs
 from medcls.prompts.template import Template
 from medcls.recipe import Recipe
 from medcls.targets import Target
+
+logger = logging.getLogger(__name__)
 
 SMALL_SET = 1000  # texts
 FOLDS = 5
@@ -74,6 +77,13 @@ class Plan:
     frozen_outputs: FrozenOutputs | None = None  # shared by every member and fold
     probe_states: FrozenOutputs | None = None  # kept only where a later run may want them
     on_pace: Callable[[float], None] | None = None  # is told the seconds that an example takes to train on
+    said: set[str] = field(default_factory=set)  # shared by every member and fold
+
+    def say_once(self, message: str, level: int = logging.INFO) -> None:
+        """Log what each fold and teacher of the run would otherwise repeat."""
+        if message not in self.said:
+            self.said.add(message)
+            logger.log(level, message)
 
     @property
     def is_small(self) -> bool:

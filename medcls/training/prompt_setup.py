@@ -1,8 +1,8 @@
 """From a recipe and a backbone to a model that is ready to train."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from logging import WARNING
 
 import numpy as np
 
@@ -28,8 +28,6 @@ from medcls.training.head_start import (
 )
 from medcls.training.plan import Plan, TrainingSet
 from medcls.training.prompt_task import PromptTask
-
-logger = logging.getLogger(__name__)
 
 MOST_UNKNOWN = 0.3  # with a larger share of [UNK], the text is in a language that the backbone cannot read
 LONG_TEXT = 500  # tokens; where most texts are longer, their telling sentences are searched for
@@ -96,7 +94,7 @@ def prompt_task(plan: Plan, examples: TrainingSet, ops: Ops) -> PromptTask:
 
     prompts = readable_prompts(network, examples.documents)
     if cut := prompts.cut.sum():
-        logger.warning("%d training texts were trimmed to fit max_length=%d.", cut, recipe.max_length)
+        plan.say_once(f"{cut} training texts were trimmed to fit max_length={recipe.max_length}.", WARNING)
 
     truth = plan.target.truth(examples.documents)
     order = np.random.default_rng(recipe.seed).permutation(len(truth))
@@ -107,6 +105,9 @@ def prompt_task(plan: Plan, examples: TrainingSet, ops: Ops) -> PromptTask:
         sentences = Prompts(by_sentence.prompter(backbone.tokenizer), examples.documents)
         if (promise := start_from_evidence(sample._replace(prompts=sentences))) is not None:
             manifest.prompt, network.prompter, prompts = by_sentence, sentences.prompter, sentences
+            plan.say_once(
+                "The labels hang on single sentences of these long texts, so each sentence is scored alone."
+            )
     assert manifest.prompt
     usual = int(np.quantile(np.diff(prompts.window_starts), 0.95, method="higher"))
     manifest.prompt.usual_windows = network.prompter.usual_windows = usual
@@ -115,8 +116,8 @@ def prompt_task(plan: Plan, examples: TrainingSet, ops: Ops) -> PromptTask:
     elif promise is None and wordless.any():
         names = [label for label, missing in zip(labels, wordless, strict=True) if missing]
         shown = ", ".join(names[:5]) + (", …" if len(names) > 5 else "")
-        logger.info(
-            "%d labels have no usable word (%s) and start from their examples' mean.", len(names), shown
+        plan.say_once(
+            f"{len(names)} labels have no usable word ({shown}) and start from their examples' mean."
         )
         start_from_means(sample, wordless)
     if spec.compares:
@@ -130,15 +131,15 @@ def _pretrained_head(plan: Plan, body: Encoder, ops: Ops) -> Transform:
     assert backbone and kind in ("mts", "mlm")
     name, instead = kind.upper(), "label words are scored by their input embeddings"
     if f"{kind}.dense.weight" not in backbone.weights:
-        logger.info("%s has no %s head: %s.", backbone.name, name, instead)
+        plan.say_once(f"{backbone.name} has no {name} head: {instead}.")
         return None
     whole = plan.recipe.layers == backbone.config.layers  # on lower layers, even a sound head would fail
     if kind == "mlm" and whole and not fills_in_words(backbone, body, plan.splits.train, ops):
-        logger.warning(
-            "The MLM head of %s cannot fill in masked words of this text: %s.", backbone.name, instead
+        plan.say_once(
+            f"The MLM head of {backbone.name} cannot fill in masked words of this text: {instead}.", WARNING
         )
         return None
-    logger.info("Using the pretrained %s head of %s.", name, backbone.name)
+    plan.say_once(f"Using the pretrained {name} head of {backbone.name}.")
     return kind
 
 

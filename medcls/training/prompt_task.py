@@ -8,13 +8,12 @@ import numpy as np
 
 from medcls.compute import paddle
 from medcls.inference import Model
-from medcls.inference.prompting import PROMPTS_AT_ONCE
-from medcls.models.encoder import Inputs, Noise, embed, transform
+from medcls.models.encoder import Inputs, Noise, embed
 from medcls.models.frozen_outputs import FrozenOutputs
 from medcls.models.prompt_network import PromptNetwork
 from medcls.progress import progress
 from medcls.prompts.encoding import Prompts
-from medcls.prompts.packing import Grid, Prompt, by_length, offsets, pack, with_a_label
+from medcls.prompts.packing import Batch, Grid, Prompt, offsets, pack, run_batches, with_a_label
 from medcls.prompts.windows import pool_windows
 from medcls.targets import Calibration, Scores
 from medcls.training.plan import Plan, TrainingSet
@@ -68,14 +67,14 @@ class PromptTask:
         labelled = with_a_label(prompts.spans[starts[:-1]], self.counted)
         self.ranges = np.stack([starts[labelled], starts[labelled + 1]], 1)  # [examples, 2] of sequences
 
-        body, self.trained_layers = network.body, network.upper_layers
+        body = network.body
         if settings.freeze is None:
             prompter, words = network.prompter, self.network.head.words
             label_tokens = [] if words is None else [words[0].numpy()]
             used = [prompts.tokens, prompter.cls, prompter.sep, *prompter.fixed, *label_tokens]
             body.embeddings["word_embeddings"] = RowsInUse(body.embeddings.word_embeddings, used)
         else:
-            trained = {weight.name for layer in self.trained_layers for weight in layer.parameters()}
+            trained = {weight.name for layer in network.upper_layers for weight in layer.parameters()}
             for weight in body.parameters():
                 weight.stop_gradient = weight.name not in trained
             self._compute_frozen_layers()
@@ -122,7 +121,7 @@ class PromptTask:
             )
             pooling = [grid.tokens, (grid.mask[:, 0, 0] + shares[grid.tokens])[..., None], others[:, None]]
         return TrainingBatch(
-            *self._inputs([window for example in examples for window in example]),
+            *self._inputs(pack([window.prompt for example in examples for window in example])),
             list(map(paddle.to_tensor, targets)),
             None if self.weights is None else paddle.to_tensor(self.weights[segments]),
             list(map(paddle.to_tensor, pooling)),
@@ -161,14 +160,12 @@ class PromptTask:
         most, kept = max(2, WINDOW_TOKENS // self.network.prompter.max_length), list(texts)
         others = np.full((len(texts), self.network.label_count), NO_WINDOW, np.float32)
         long = [index for index, text in enumerate(texts) if len(text) > most and self.promise is None]
-        windows, starts = (
-            [window for index in long for window in texts[index]],
-            offsets([len(texts[at]) for at in long]),
-        )
+        windows = [window.prompt for index in long for window in texts[index]]
+        starts = offsets([len(texts[index]) for index in long])
         read = np.empty((len(windows), self.network.label_count), np.float32)
         with paddle.no_grad(), self.ops.autocast():
-            for group in by_length([window.prompt for window in windows], self.network.batch_tokens):
-                read[group] = self._scores(*self._inputs([windows[at] for at in group])).numpy()
+            for slots, inputs in run_batches(windows, self._inputs, self.network.batch_tokens):
+                read[slots] = self._scores(*inputs).numpy()
         for index, scores in zip(long, np.split(read, starts[1:-1]), strict=False):
             segment, pooled = texts[index][0].prompt.segments, pool_windows(scores, [0])
             wanted = (
@@ -177,18 +174,15 @@ class PromptTask:
                 else self.soft_labels[segment]
             )
             errors = self.target.answer(Scores.of(pooled), Calibration()).probabilities - wanted
-            claims = (np.abs(errors) * np.exp(scores - pooled)).sum(1) * [
-                window.luck for window in texts[index]
-            ]
+            luck = [window.luck for window in texts[index]]
+            claims = (np.abs(errors) * np.exp(scores - pooled)).sum(1) * luck
             order = np.argsort(-claims, kind="stable")
-            kept[index], others[index] = (
-                [texts[index][at] for at in order[:most]],
-                pool_windows(scores[order[most:]], [0]),
-            )
+            kept[index] = [texts[index][at] for at in order[:most]]
+            others[index] = pool_windows(scores[order[most:]], [0])
         return kept, others
 
-    def _inputs(self, windows: Sequence[Window]) -> tuple[Inputs, paddle.Tensor | None]:
-        inputs = Inputs.of(batch := pack([window.prompt for window in windows]), self.ops)
+    def _inputs(self, batch: Batch) -> tuple[Inputs, paddle.Tensor | None]:
+        inputs = Inputs.of(batch, self.ops)
         return inputs, None if self._varies else self.network.recall_lower(batch, inputs)
 
     def _scores(self, inputs: Inputs, hidden: paddle.Tensor | None, noise: Noise = None) -> paddle.Tensor:
@@ -198,16 +192,7 @@ class PromptTask:
         elif hidden is None:
             with paddle.no_grad(), self.ops.autocast():
                 hidden = self.network.lower(inputs, self.ops).astype("float32")
-        recompute = self.settings.recompute
-        hidden = transform(
-            self.trained_layers,
-            hidden,
-            inputs,
-            self.ops,
-            noise,
-            to_slots=inputs.pairs is None,
-            recompute=recompute,
-        )
+        hidden = self.network.upper(hidden, inputs, self.ops, noise, self.settings.recompute)
         return self.network.classify(hidden, inputs)
 
     @cached_property
@@ -231,13 +216,8 @@ class PromptTask:
         if not network.frozen or self._varies or self.ops.on_gpu or not (repeats or network.kept):
             return
         network.kept, done = network.kept or FrozenOutputs(), 0
-        with progress("Frozen layers", len(self.prompts)) as report:
-            for start in range(0, len(self.prompts), PROMPTS_AT_ONCE):
-                built = [
-                    self.prompts[at] for at in range(start, min(start + PROMPTS_AT_ONCE, len(self.prompts)))
-                ]
-                for group in by_length(built, network.batch_tokens):
-                    if network.kept.is_full:
-                        return
-                    self._inputs([Window(built[at]) for at in group])
-                    report(done := done + len(group), "")
+        with progress("Frozen layers", int(np.diff(self.prompts.spans).sum())) as report:
+            for slots, _ in run_batches(self.prompts, self._inputs, network.batch_tokens):
+                report(done := done + len(slots), "")
+                if network.kept.is_full:
+                    return

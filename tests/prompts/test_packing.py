@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from medcls.prompts.packing import Grid, Prompt, by_length, pack
+from medcls.prompts import packing
+from medcls.prompts.packing import Grid, Prompt, by_length, pack, run_batches
 from medcls.prompts.windows import sentence_windows, share_room
 
 seeded = settings(derandomize=True, deadline=None)
@@ -37,6 +38,15 @@ def test_groups_hold_each_prompt_once_within_the_budget(group, budget):
     assert sorted(index for indices in groups for index in indices) == list(range(len(group)))
     for indices in groups:
         assert len(indices) == 1 or len(indices) * max(len(group[i].tokens) for i in indices) <= budget
+
+
+def test_batches_number_their_slots_through_all_the_prompts(monkeypatch):
+    monkeypatch.setattr(packing, "PROMPTS_AT_ONCE", 3)
+    runs = np.split(np.arange(20), [5, 6, 9, 11, 15, 16])  # each token is a slot, and holds its own number
+    group = [Prompt(run, np.arange(len(run)), run) for run in runs]
+    found = list(run_batches(group, lambda batch: batch.tokens[batch.slots].tolist(), 8))
+    assert all(slots == tokens for slots, tokens in found)
+    assert sorted(slot for slots, _ in found for slot in slots) == list(range(20))
 
 
 @seeded

@@ -93,6 +93,12 @@ def test_frozen_weights_stay_as_they_were(checkpoint, queries, tmp_path):
         assert np.array_equal(before[f"{name}.weight"], after[f"body.{name}.weight"]) == (".1." not in name)
 
 
+def test_a_missing_head_is_mentioned_once_for_all_the_folds(checkpoint, queries, caplog):
+    caplog.set_level("INFO", "medcls")
+    medcls.Classifier(checkpoint("ernie_health_bare"), settings={"train.max_steps": 1}).fit(*queries)
+    assert caplog.text.count("Training on") > 1 and caplog.text.count("has no MTS head") == 1
+
+
 def test_the_rate_warms_up_and_decays():
     def rates(**settings):
         return [optimizer.learning_rate(TrainSettings(lr=1, **settings), step, 6, 3) for step in range(6)]

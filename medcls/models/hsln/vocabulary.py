@@ -11,7 +11,7 @@ import numpy as np
 
 from medcls.data import Document
 from medcls.data.abstracts import canonical
-from medcls.prompts.packing import offsets
+from medcls.prompts.packing import offsets, ranges
 
 UNKNOWN, NUMBER = "", "0"  # the unknown word is always word 0
 LONGEST_RUN = 128  # sentences read together; a longer abstract is read in parts, to bound memory
@@ -48,8 +48,7 @@ class Sentences:
     def take(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """These sentences' tokens end to end, and their lengths."""
         lengths = self.starts[numbers + 1] - self.starts[numbers]
-        shifts = np.repeat(self.starts[numbers] - offsets(lengths)[:-1], lengths)
-        return self.tokens[shifts + np.arange(len(shifts))].astype(np.int64), lengths
+        return self.tokens[ranges(self.starts[numbers], lengths)].astype(np.int64), lengths
 
 
 def index_words(documents: Sequence[Document], most: int) -> tuple[Sentences, list[str], np.ndarray]:
