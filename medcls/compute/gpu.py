@@ -1,6 +1,6 @@
 """`PlainOps` in fewer, larger operations, since a card finishes each sooner than Python starts the next.
 
-Every one of them runs on a CPU too, which is how they are tested.
+Every one of them runs on a CPU too, which is how they are tested. On a card, `pytest -m gpu` tests them.
 """
 
 from typing import Any

@@ -82,7 +82,8 @@ class PlainOps:
     ) -> tuple[paddle.Tensor, paddle.Tensor]:
         """The vector of each token, and that of its place and segment type.
 
-        Position p stands for the place `p % len(places)` in a segment of type `p // len(places)`.
+        Position p stands for the place `p % len(places)` in a segment of type `p // len(places)`, so a
+        second text column needs no new input in any engine.
         """
         words = tables.word_embeddings(tokens)
         places, types = tables.position_embeddings.weight, tables.token_type_embeddings.weight

@@ -53,9 +53,8 @@ def export_model(
             remedy = "Export without --int8, or give more --texts." if int8 else "Use the model as it is."
             raise MedclsError(f"The export strays from {model}, and was not kept: {agreement}. {remedy}")
         _describe(scratch, out.resolve().name, model, source.manifest, agreement)
-        needs = files("medcls").joinpath(REQUIREMENTS_FILE).read_text("utf-8") + FOR_PADDLE * (
-            format == "paddle"
-        )
+        needs = files("medcls").joinpath(REQUIREMENTS_FILE).read_text("utf-8")
+        needs += FOR_PADDLE if format == "paddle" else ""
         (scratch / REQUIREMENTS_FILE).write_text(needs, encoding="utf-8")
     return agreement
 
@@ -99,7 +98,6 @@ def _write(source: Model, folder: Path, format: str, int8: bool, documents: list
     network.save_companions(folder)
     manifest = source.manifest.model_copy(update={"export": "onnx-int8" if int8 else format})
     # The texts that set the int8 ranges have had a part in the export, so `evaluate` leaves them out.
-    Model(manifest, network, None if source.seen is None else source.seen | Seen.of_texts(calibration)).seal(
-        folder
-    )
+    seen = None if source.seen is None else source.seen | Seen.of_texts(calibration)
+    Model(manifest, network, seen).seal(folder)
     return unseen

@@ -57,23 +57,11 @@ class Graph:
         self, inputs: Sequence[str], pairs: str | None, outputs: Mapping[str, tuple[str, int]]
     ) -> onnx.ModelProto:
         """`outputs` has each one's value and width under its name."""
-        graph = helper.make_graph(
-            [
-                *self.nodes,
-                *(helper.make_node("Identity", [value], [name]) for name, (value, _) in outputs.items()),
-            ],
-            "medcls",
-            [helper.make_tensor_value_info(name, onnx.TensorProto.INT64, [None]) for name in inputs]
-            + (
-                [helper.make_tensor_value_info(pairs, onnx.TensorProto.FLOAT, [2, None, None])]
-                if pairs
-                else []
-            ),
-            [
-                helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None, width])
-                for name, (_, width) in outputs.items()
-            ],
-            self.constants,
-        )
+        declare, kinds = helper.make_tensor_value_info, onnx.TensorProto
+        taken = [declare(name, kinds.INT64, [None]) for name in inputs]
+        taken += [declare(pairs, kinds.FLOAT, [2, None, None])] if pairs else []
+        given = [declare(name, kinds.FLOAT, [None, width]) for name, (_, width) in outputs.items()]
+        naming = [helper.make_node("Identity", [value], [name]) for name, (value, _) in outputs.items()]
+        graph = helper.make_graph([*self.nodes, *naming], "medcls", taken, given, self.constants)
         opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
         return helper.make_model(graph, ir_version=IR_VERSION, opset_imports=opsets, producer_name="medcls")

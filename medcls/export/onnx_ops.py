@@ -1,4 +1,8 @@
-"""An `Ops` that writes down each operation as ONNX nodes, so that the one forward pass yields the graph."""
+"""An `Ops` that writes down each operation as ONNX nodes, so that the one forward pass yields the graph.
+
+The graph takes the flat arrays of `onnx_backend.graph_inputs`. It gives a row of scores for each slot, before
+windows are pooled, the chain and the calibration; with a probe, also the tokens' states at two depths.
+"""
 
 from collections.abc import Callable
 from pathlib import Path

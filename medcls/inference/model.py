@@ -61,9 +61,8 @@ class Model:
                 "The model gave a score that is not a number. Copy it again, or use precision fp32."
             )
         if scripts := self.manifest.scripts:
-            notes[unreadable([text for document in documents for text in document.segments], scripts)] = (
-                UNREADABLE
-            )
+            texts = [text for document in documents for text in document.segments]
+            notes[unreadable(texts, scripts)] = UNREADABLE
         first, *others = np.hsplit(values, 2) if self.manifest.blend else [values]
         if chain := self.manifest.transitions:
             first = chain_scores(first, offsets([len(document.segments) for document in documents]), chain)

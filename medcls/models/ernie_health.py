@@ -79,10 +79,8 @@ class ErnieHealth:
 
     def tokenize(self, text: str) -> list[int]:
         """Token ids, from [CLS] to [SEP]."""
-        special, ids = (
-            self.backbone.special,
-            self.backbone.tokenizer.encode(text, add_special_tokens=False).ids,
-        )
+        special = self.backbone.special
+        ids = self.backbone.tokenizer.encode(text, add_special_tokens=False).ids
         return [special["cls"], *ids, special["sep"]]
 
     def rtd_logits(self, token_ids: Sequence[int]) -> np.ndarray:
@@ -96,9 +94,8 @@ class ErnieHealth:
         """[tokens, candidates]: how well each candidate fits as the original of each token."""
         candidates = Verbalizer(np.array(candidate_ids), np.eye(len(candidate_ids), dtype=np.float32))
         with self.ops.session(), paddle.no_grad():
-            return word_head(self.backbone, self._mts, candidates, tie=False)(
-                self._every_token(token_ids)
-            ).numpy()
+            head = word_head(self.backbone, self._mts, candidates, tie=False)
+            return head(self._every_token(token_ids)).numpy()
 
     def select(
         self, texts: Iterable[str], words: Sequence[str], template: str = "{text}的意图是{label}"

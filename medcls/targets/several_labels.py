@@ -21,10 +21,8 @@ class SeveralLabels(Target):
 
     def truth(self, documents: Sequence[Document]) -> np.ndarray:
         texts = [document for document in documents if document.segments]
-        index, truth = (
-            {label: at for at, label in enumerate(self.labels)},
-            np.zeros((len(texts), len(self.labels)), np.int8),
-        )
+        index = {label: at for at, label in enumerate(self.labels)}
+        truth = np.zeros((len(texts), len(self.labels)), np.int8)
         for row, document in zip(truth, texts, strict=True):
             row[[index[label] for label in document.labels if label]] = 1
             if not document.is_labelled:

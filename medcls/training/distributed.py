@@ -1,4 +1,8 @@
-"""The processes of one run under `paddle.distributed.launch`. Alone, every method does nothing."""
+"""The processes of one run under `paddle.distributed.launch`. Alone, every method does nothing.
+
+Each process needs the data and the backbone. N of them train the model that one would with N times the batch,
+but for dropout's masks. For CPU processes (`--nproc_per_node`), CUDA_VISIBLE_DEVICES must be unset.
+"""
 
 import json
 import os

@@ -59,10 +59,8 @@ class HslnTask:
         return examples, int((self.targets[np.concatenate(examples)] >= 0).sum())
 
     def upload(self, examples: Sequence[np.ndarray]) -> tuple[Abstracts, Chains]:
-        abstracts, targets = (
-            Abstracts.of(self.sentences, list(examples)),
-            self.targets[np.concatenate(examples)],
-        )
+        abstracts = Abstracts.of(self.sentences, list(examples))
+        targets = self.targets[np.concatenate(examples)]
         return abstracts, Chains.of(targets, abstracts.lengths, len(self._model.manifest.labels))
 
     def loss(self, batch: tuple[Abstracts, Chains], noise: np.random.Generator) -> paddle.Tensor:

@@ -72,10 +72,8 @@ def fit_probe(
     strengths, trust, dual, errors = solution = ridge.tuned()
     doubling = np.nan
     if len(blocks) == 1:
-        fewer = has[sample] - ridge.errors_with_half(solution)
-        doubling = _macro_f1(target, truth[sample], has[sample] - errors) - _macro_f1(
-            target, truth[sample], fewer
-        )
+        with_all = _macro_f1(target, truth[sample], has[sample] - errors)
+        doubling = with_all - _macro_f1(target, truth[sample], has[sample] - ridge.errors_with_half(solution))
     del ridge, kernels
     strength = np.repeat(strengths, np.diff(first.bounds)).astype(np.float32)[:, None, None]
     start = np.tensordot(trust, guides, 1).astype(np.float32)
@@ -106,7 +104,10 @@ def _macro_f1(target: Target, truth: np.ndarray, fit: np.ndarray) -> float:
 def fit_to_names(
     read: Read, phrases: Sequence[Document], texts: Sequence[Document], target: Target, seed: int
 ) -> Probe:
-    """With no labelled text. A text is like a label if it is like its `phrases`, or like texts that are."""
+    """With no labelled text. A text is like a label if it is like its `phrases`, or like texts that are.
+
+    Each label's scores are centred, which takes every label to be about as common as the next.
+    """
     named, has = read(phrases), target.indicator(target.truth(phrases))
     enough = len(texts) >= TEXTS_A_LABEL * len(target.labels)  # to show what is usual in a text
     sample = read([texts[at] for at in _blocks(texts, seed)[1][0]]) if enough else named
@@ -155,11 +156,8 @@ def _unfitted(readings: Iterable[Reading], names: Reading, target: Target, compa
     for reading in readings:
         holders += reading.counts.holders
         total, count = total + reading.states.sum(0, float), count + len(reading.states)
-    centre, contexts, labels = (
-        np.array(total / count, np.float32),
-        CONTEXTS if target.abstracts else 1,
-        len(target.labels),
-    )
+    centre = np.array(total / count, np.float32)
+    contexts, labels = CONTEXTS if target.abstracts else 1, len(target.labels)
     room = min(MOST_NGRAMS, MOST_WEIGHTS // labels // contexts)
     hashes, idf = commonest_ngrams(holders, count + labels, room)
     likeness = np.empty(0, np.float32)

@@ -46,10 +46,8 @@ class Ridge(NamedTuple):
             value = len(errors) / 2 * np.log(total) + STEADINESS / 2 * strayed @ strayed
             return value, strengths * slope + STEADINESS * strayed
 
-        bounds, limits = (
-            [(at - 5, at + 5) for at in start],
-            {"maxiter": STEPS, "maxfun": STEPS + 2, "ftol": 1e-4},
-        )
+        bounds = [(at - 5, at + 5) for at in start]
+        limits = {"maxiter": STEPS, "maxfun": STEPS + 2, "ftol": 1e-4}
         return self.solved(np.exp(optimize.minimize(loss, start, jac=True, bounds=bounds, options=limits).x))
 
     def solved(self, strengths: np.ndarray) -> Solution:

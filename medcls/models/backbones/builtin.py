@@ -130,6 +130,7 @@ HUB_ALIASES = {"roberta-base": "FacebookAI/roberta-base", "roberta-large": "Face
 
 # Checkpoints that their authors publish on Hugging Face, and that PaddleNLP converted: either source will do.
 # Others' conversions of ERNIE are left out, because they may lack pretrained heads that the original has.
+# The files of the two sources have not been compared with each other.
 ON_THE_HUB = {
     "bert-base-chinese": "google-bert/bert-base-chinese",
     "bert-base-uncased": "google-bert/bert-base-uncased",

@@ -1,7 +1,8 @@
 """Tokenizers that split text as pre-training did, and never read it as a control token.
 
 No token is registered as special, so `[MASK]` and `<mask>` are split like any other text, and a saved copy
-behaves the same. None of them truncates, pads or adds tokens of its own.
+behaves the same. None of them truncates, pads or adds tokens of its own. Tokens that were added after
+pre-training are not matched either: such words are split into pieces.
 """
 
 import re

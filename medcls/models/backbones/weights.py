@@ -1,4 +1,8 @@
-"""A checkpoint's tensors under the names, and in the layout, of PaddleNLP's `ElectraModel`."""
+"""A checkpoint's tensors under the names, and in the layout, of PaddleNLP's `ElectraModel`.
+
+Pretrained heads appear as `mlm.*`, `mts.*` and `rtd.*` when the checkpoint holds them whole, and
+`mlm.decoder` only when it differs from the word embeddings.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping

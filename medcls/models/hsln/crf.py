@@ -1,4 +1,4 @@
-"""A linear-chain conditional random field. Only its loss is here: `inference.decoding` decodes it."""
+"""A linear-chain conditional random field. Only its loss is here: `targets.chain` decodes it."""
 
 from typing import NamedTuple
 

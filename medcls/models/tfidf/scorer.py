@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load_file
 
 from medcls.data import Document
 from medcls.errors import MedclsError
 from medcls.inference import Manifest
+from medcls.inference.probe import save_arrays
 from medcls.models.tfidf.features import Features, View
 from medcls.targets import Scores
 
@@ -38,7 +39,7 @@ class TfidfScorer:
         tensors = {"weight": self.weight, "bias": self.bias}
         for view in self.features.views:
             tensors |= {view.name: view.idf, f"{view.name}.hashes": view.hashes}
-        (folder / WEIGHTS_FILE).write_bytes(save(tensors))
+        save_arrays(tensors, folder / WEIGHTS_FILE)
         if terms := {view.name: view.terms for view in self.features.views if view.terms}:
             (folder / TERMS_FILE).write_text(json.dumps(terms), encoding="utf-8")
 
