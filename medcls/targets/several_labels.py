@@ -116,4 +116,5 @@ def _as_one_label(truth: np.ndarray, answers: Answers) -> list[tuple[np.ndarray,
 
 
 def _sigmoid(logits: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -logits))
+    with np.errstate(invalid="ignore"):  # a row that no fold scored is NaN, and stays so
+        return np.exp(-np.logaddexp(0, -logits))

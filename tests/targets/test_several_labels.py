@@ -139,6 +139,7 @@ def test_labels_as_a_spreadsheet_gives_them(symptoms):
     assert model.score(["肺疹"], ["3;2"]) == model.score(["肺疹"], [["2", "3"]])
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_a_run_reports_and_predicts_every_label(run, cli, tmp_path):
     metrics = json.loads((run / "metrics.json").read_bytes())
     assert metrics["micro_f1"] > 0.9 and metrics["baseline"]["macro_f1"] > 0.9
