@@ -39,7 +39,7 @@ def command(
     for index, report in enumerate(check_files(files, options)):
         typer.echo(report)
         failed |= bool(report.errors)
-        if index == 0 and not failed and (lines := check_labels(report.path, options, suspects)):
+        if index == 0 and not failed and (lines := check_labels(report, suspects)):
             typer.echo(indent(lines, "  "))
     if failed:
         raise typer.Exit(2)

@@ -29,6 +29,7 @@ class Report:
     facts: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    documents: list[Document] = field(default_factory=list)
 
     def warn(self, problem: str, places: Sequence[str]) -> None:
         """Add a warning with the first few of its `places`, if there are any."""
@@ -80,7 +81,7 @@ def check_files(paths: Sequence[Path], options: ReadOptions = DEFAULTS) -> Itera
             for label in unknown_labels(labels, trained):
                 places = [_place(document) for document in documents if label in document.labels]
                 report.errors.append(_listing(f"the label {label!r} is not in {paths[0]}", places, EXAMPLES))
-        earlier[path] = documents
+        earlier[path] = report.documents = documents
         yield report
 
 

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from medcls.data.abstracts import split_abstract
+from medcls.data.columns import ABSTRACT, find
 from medcls.data.document import Document, join_fields
 from medcls.data.fields import fit_fields
 from medcls.data.label_cells import LabelCells
 from medcls.data.options import DEFAULTS, LISTS, NONE, ReadOptions
-from medcls.data.records import clean_text
+from medcls.data.records import clean_text, whole_abstract
 from medcls.data.streams import MAX_RECORD, too_long
 from medcls.errors import MedclsError
 
@@ -174,9 +175,11 @@ def _fields(text: Any, origin: str) -> dict[str, str]:
         if isinstance(text, Mapping)
         else ((f"text{at}", item) for at, item in enumerate(text, 1))
     )
-    return {
+    fields = {
         str(name): "" if is_missing(item) else _string(item, f"{origin}[{name!r}]") for name, item in named
     }
+    # As in a file, or a record would be answered differently here.
+    return {name: whole_abstract(own) if find([name], ABSTRACT) else own for name, own in fields.items()}
 
 
 def _string(value: Any, origin: str) -> str:

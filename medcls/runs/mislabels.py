@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from medcls.data import Document, ReadOptions, unify_labels
-from medcls.data.checks import RARE
+from medcls.data import Document
+from medcls.data.checks import RARE, Report
 from medcls.data.folds import segment_count
-from medcls.data.formats import open_source
 from medcls.data.spreadsheets import write_table
 from medcls.errors import MedclsError
 from medcls.files import atomic
@@ -18,18 +17,13 @@ QUICK_WORK = 10_000_000  # characters × labels that take about ten seconds
 LEAST_LABELS = 8  # with fewer, counting n-grams takes the time
 
 
-def check_labels(file: Path, options: ReadOptions, out: Path | None) -> str:
+def check_labels(report: Report, out: Path | None) -> str:
     """What `medcls check` says of a file's labels. With `out`, the whole ranking is written there."""
-    documents = []
-    if file.is_file():  # a pipe cannot be read a second time
-        with open_source(file, options, abstracts=False, labels="optional") as source:
-            documents = unify_labels(
-                [document for document in source.documents if document.is_labelled and document.segments]
-            )
+    documents = [document for document in report.documents if document.is_labelled and document.segments]
     if not judged_labels(documents):
         if out:
             raise MedclsError(
-                f"{file} cannot be ranked: that takes a file on disk with {RARE} examples each of two "
+                f"{report.path} cannot be ranked: that takes {RARE} examples each of two "
                 "labels. If its labels were not found, name them with --label-column."
             )
         return ""

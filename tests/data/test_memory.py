@@ -1,7 +1,10 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from medcls.data import read_labelled
 from medcls.data.memory import labelled_documents, to_documents
 from medcls.data.streams import MAX_RECORD
 from medcls.errors import MedclsError
@@ -60,3 +63,10 @@ def test_abstracts_may_come_from_a_grouped_table():
 def test_what_is_no_column_of_texts_is_refused(texts, message):
     with pytest.raises(MedclsError, match=message):
         list(to_documents(texts, True))
+
+
+def test_an_abstract_is_cleaned_as_it_is_in_a_file(tmp_path):
+    row = {"title": "Falls", "abstract": "<p>Falls <i>halved</i>.</p> Copyright © 2020 Some Press."}
+    (path := tmp_path / "papers.jsonl").write_text(json.dumps(row | {"label": "include"}))
+    [given], [saved] = to_documents([row], False, list(row)), read_labelled(path)
+    assert given.fields == saved.fields == {"title": "Falls", "abstract": "Falls halved."}
