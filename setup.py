@@ -16,7 +16,6 @@ REQUIREMENTS = [
     "setuptools",
     "huggingface_hub>=0.30,<1",
     "matplotlib>=3.8",
-    "ml_dtypes>=0.4",
     "numba>=0.60",
     "py7zr>=0.22",
     "scikit-learn>=1.6",

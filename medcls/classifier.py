@@ -20,7 +20,7 @@ from medcls.errors import MedclsError
 from medcls.families.saved import load_model
 from medcls.files import user_path
 from medcls.fitting import ScoreCache, make_plan
-from medcls.fitting.calibration import member_scores
+from medcls.fitting.blending import member_scores
 from medcls.fitting.fit import fit
 from medcls.fitting.given import given_splits, with_weights_and_groups
 from medcls.inference import Model

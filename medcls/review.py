@@ -13,7 +13,8 @@ import numpy as np
 from medcls.data import Document, Prediction, conform_labels, words
 from medcls.data.document import UNREADABLE
 from medcls.data.labels import count_labels, unknown_labels
-from medcls.fitting.calibration import blend, calibrate
+from medcls.fitting.blending import blend
+from medcls.fitting.calibration import calibrate
 from medcls.fitting.members import Member
 from medcls.fitting.suspects import find_suspects, suspects_of
 from medcls.inference import Model

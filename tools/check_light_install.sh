@@ -10,10 +10,11 @@ work=$(mktemp -d)
 server=
 trap '[ -z "$server" ] || kill "$server"; rm -rf "$work"' EXIT
 cd "$work"
-queries=$root/medcls/samples/queries_test.csv
+pairs=$work/pairs.csv
+printf '%s\n' text_a,text_b 'heart pain,pain heart age' 'fever,heart' >"$pairs"
 abstracts=$root/medcls/samples/abstracts_new.txt
 
-"$root/.venv/bin/medcls" export "$root/tests/saved_models/v3_blend" export --texts "$queries"
+"$root/.venv/bin/medcls" export "$root/tests/saved_models/v3_blend" export --texts "$pairs"
 mkdir source # pip builds in the folder that it is given
 cp -r "$root"/{medcls,recipes,setup.py,pyproject.toml,README.md,LICENSE} source
 "$root/.venv/bin/python" -m venv light
@@ -25,11 +26,12 @@ size=$(du -sm light | cut -f1)
 echo "The environment takes $size MB."
 [ "$size" -le "$MOST_MB" ]
 
-medcls predict export "$queries" -o labelled.xlsx
+medcls predict export "$pairs" -o labelled.xlsx
 medcls predict export labelled.xlsx --explain -o labelled.html
 medcls predict roles "$abstracts" -o roles.html
 grep -c CONCLUSIONS roles.html
 
+declare -A asked=([export]='{"text_a": "fever", "text_b": "pain"}' [roles]='"We enrolled 80 adults."')
 for model in export roles; do
     medcls serve "$model" --port 0 2>"$model.log" &
     server=$!
@@ -39,15 +41,15 @@ for model in export roles; do
     done
     curl -fsS --noproxy '*' "$address" | grep -c '<textarea'
     curl -fsS --noproxy '*' "$address/predict" -H 'Content-Type: application/json' \
-        -d '{"texts": ["We enrolled 80 adults."]}' | grep '"label"'
+        -d "{\"texts\": [${asked[$model]}]}" | grep '"label":"'
     kill "$server"
     wait "$server"
     server=
 done
 
 says_what_to_install() { ! "$@" 2>refusal.log && grep 'without --no-deps' refusal.log; }
-says_what_to_install medcls run own_data data.train="$queries"
-says_what_to_install medcls predict "$root/tests/saved_models/v3_blend" "$queries"
+says_what_to_install medcls run own_data data.train="$pairs"
+says_what_to_install medcls predict "$root/tests/saved_models/v3_blend" "$pairs"
 says_what_to_install python -c 'import medcls; medcls.Classifier()'
 [ ! -e runs ]
 echo "The light install works."

@@ -16,10 +16,8 @@ def defaults(plan: Plan) -> dict[str, Any]:
     recipe, by_sentence = plan.recipe, {}
     few = plan.target.abstracts and len(plan.splits.train) < FEWEST_FOR_JOINT
     if few and not (recipe.template or recipe.train.drop_sentences):
-        plan, by_sentence = (
-            plan.with_settings(template=BY_SENTENCE),
-            {"template": BY_SENTENCE, "transitions": 1.0},
-        )
+        plan = plan.with_settings(template=BY_SENTENCE)
+        by_sentence = {"template": BY_SENTENCE, "transitions": 1.0}
     assert plan.backbone  # a bad label word is refused now, and not once the probe has been saved
     Verbalizer.build(
         plan.target.labels, recipe.label_words, plan.backbone.tokenizer, plan.backbone.special["unk"]

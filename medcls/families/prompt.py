@@ -87,9 +87,8 @@ def _engine(folder: Path, manifest: Manifest, device: str, precision: str) -> Pr
     assert manifest.prompt
     head_width = len(manifest.labels) * manifest.has_head
     prompter = manifest.prompt.prompter(read_tokenizer(folder / TOKENIZER_FILE))
-    if (
-        not manifest.scripts and prompter.tokenizer.token_to_id("[UNK]") is not None
-    ):  # format versions 1 and 2
+    # Format versions 1 and 2 record no scripts.
+    if not manifest.scripts and prompter.tokenizer.token_to_id("[UNK]") is not None:
         manifest.scripts = spelt_scripts(prompter.tokenizer.get_vocab())
     if manifest.export in ("onnx", "onnx-int8"):
         from medcls.inference.onnx_backend import OnnxScorer

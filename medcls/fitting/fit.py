@@ -17,7 +17,8 @@ from medcls.families import family_of
 from medcls.families.auto import joined
 from medcls.families.saved import load_model, read_seen_texts
 from medcls.fitting import teaching
-from medcls.fitting.calibration import blend, calibrate, member_scores
+from medcls.fitting.blending import blend, member_scores
+from medcls.fitting.calibration import calibrate
 from medcls.fitting.forecast import Forecast
 from medcls.fitting.members import PROBE, PROMPT, Member
 from medcls.fitting.score_cache import ScoreCache
@@ -125,10 +126,8 @@ def judge(model: Model, plan: Plan, out_of_fold: Scores | None) -> Answers:
 
 
 def _member(model: Model, plan: Plan, out_of_fold: Scores | None) -> Member:
-    dev, reported = (
-        model.scores([*plan.splits.dev, *plan.splits.calibration]),
-        _reported(model, plan, out_of_fold),
-    )
+    dev = model.scores([*plan.splits.dev, *plan.splits.calibration])
+    reported = _reported(model, plan, out_of_fold)
     return Member(out_of_fold or _unscored(plan), dev, reported, model.manifest.train_seconds)
 
 
@@ -227,11 +226,8 @@ def _train(plan: Plan, examples: TrainingSet, cache: ScoreCache) -> tuple[Model,
 def _describe(model: Model, plan: Plan) -> None:
     """Record how the model was made, and what it has seen and can read."""
     splits, manifest = plan.splits, model.manifest
-    manifest.recipe, manifest.columns, manifest.scripts = (
-        plan.recipe.portable(),
-        dict(splits.columns),
-        _scripts(plan),
-    )
+    manifest.recipe, manifest.columns = plan.recipe.portable(), dict(splits.columns)
+    manifest.scripts = _scripts(plan)
     manifest.trained_on = 0 if splits.only_names else len(splits.train), len(splits.unlabelled)
     model.seen = Seen.of_texts([] if splits.only_names else splits.train)
     for teacher in plan.recipe.teacher:

@@ -8,9 +8,6 @@ from medcls.errors import MedclsError
 from medcls.recipe import Recipe
 from medcls.training.plan import Splits
 
-UNMEASURED = "No text was labelled, so the model's accuracy is unmeasured: label some to find out."
-UNCALIBRATED = "The model was made from the labels' names alone, and its scores are not calibrated."
-
 
 def given_names(recipe: Recipe) -> list[str]:
     return recipe.labels or list(recipe.label_words | recipe.label_phrases)

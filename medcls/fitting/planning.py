@@ -73,18 +73,11 @@ def blanks_to_learn_from(
     blanks = [row for row in rows if not row.is_labelled and row.segments not in known]
     family, teaching = family_of(recipe.head), recipe.teaching
     asked = recipe.teacher or teaching.members or (recipe.data.unlabelled and not teaching.declined)
-    by_default = not (
-        teaching.declined or family.has_probe
-    )  # a blend gains nothing for the time, on the whole
-    if blanks and not (family.can_be_student and (asked or by_default)):
-        hint = " To learn from them too, add teaching.members=1." * (
-            family.can_be_student and not teaching.declined
-        )
-        logger.info(
-            "The %s rows with no label are not trained on.%s",
-            f"{len(blanks):,}",
-            hint,
-        )
+    offered = family.can_be_student and not teaching.declined
+    by_default = offered and not family.has_probe  # a blend gains nothing for the time, on the whole
+    if blanks and not (by_default or (family.can_be_student and asked)):
+        hint = " To learn from them too, add teaching.members=1." if offered else ""
+        logger.info("The %s rows with no label are not trained on.%s", f"{len(blanks):,}", hint)
         return []
     if len(blanks) > MOST_BLANKS:
         logger.info(

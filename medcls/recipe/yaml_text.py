@@ -60,9 +60,7 @@ def _check_limits(source: str | bytes) -> None:
         raise MedclsError(f"as a whole: {too_long}")
     size = 0
     sizes: dict[str | None, int] = {}
-    open_: list[
-        tuple[str | None, int]
-    ] = []  # each unfinished list or mapping: its anchor, and where it began
+    open_: list[tuple[str | None, int]] = []  # each unfinished list or mapping: its anchor and its start
     for event in yaml.parse(source, _AsTyped):
         if isinstance(event, yaml.ScalarEvent):
             sizes[event.anchor] = len(event.value) + 1

@@ -6,14 +6,14 @@ from typing import Any
 
 from medcls.data.columns import AUTHORS, YEAR, YEAR_IN_DATE, Row, find
 from medcls.data.records import clean_text
-from medcls.data.sheet_rows import look_of
+from medcls.data.sheet_rows import hidden_columns
 
 AUTHORS_SHOWN = 3
 
 
 def byline(row: Row) -> str:
     """`Doe J; Roe RA; Poe E et al. (2019)`, or as much of it as `row` has."""
-    hidden = {name for name, look in look_of(row).columns.items() if look.hidden}  # as for blind screening
+    hidden = hidden_columns(row)  # as for blind screening
     columns = _columns(tuple(name for name in row if name not in hidden))
     authors, date = (row[column] if column else None for column in columns)
     year = YEAR_IN_DATE.search(str(date))

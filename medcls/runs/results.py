@@ -17,7 +17,7 @@ from medcls.data.seen import Seen
 from medcls.families.saved import GROUPS_FILE, SAMPLE_FILE, read_seen_patients
 from medcls.files import atomic, write_json, write_text
 from medcls.fitting import ScoreCache
-from medcls.fitting.calibration import member_scores
+from medcls.fitting.blending import member_scores
 from medcls.fitting.fit import fit
 from medcls.fitting.members import PROBE, Member
 from medcls.fitting.validation import group_numbers

@@ -16,7 +16,8 @@ from medcls.families import family_of
 from medcls.families.saved import PROBE_FOLDER, load_model, model_checksums
 from medcls.files import checksum, remove, write_json, write_text
 from medcls.fitting import ScoreCache, make_plan
-from medcls.fitting.calibration import blend, calibrate
+from medcls.fitting.blending import blend
+from medcls.fitting.calibration import calibrate
 from medcls.fitting.fit import cross_validate, fit, judge
 from medcls.fitting.members import Member, load_members, save_members
 from medcls.inference import Model

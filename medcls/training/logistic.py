@@ -29,9 +29,8 @@ class Logistic(NamedTuple):
 
         def unpack(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             """The search moves in units in which the penalty is half the squared length."""
-            return root * flat[labels:].astype(np.float32).reshape(self.start.shape), INTERCEPT**0.5 * flat[
-                :labels
-            ]
+            weights = flat[labels:].astype(np.float32).reshape(self.start.shape)
+            return root * weights, INTERCEPT**0.5 * flat[:labels]
 
         def one_pass(
             weights: np.ndarray, bias: np.ndarray, slope: Callable[[np.ndarray, np.ndarray], np.ndarray]

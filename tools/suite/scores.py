@@ -10,7 +10,8 @@ import numpy as np
 
 from medcls.data import Document
 from medcls.families.saved import load_model
-from medcls.fitting.calibration import blend, calibrate
+from medcls.fitting.blending import blend
+from medcls.fitting.calibration import calibrate
 from medcls.fitting.members import PROBE, PROMPT, load_members
 from medcls.recipe import Recipe
 from medcls.targets import Calibration, Scores, Target, target_of
