@@ -17,8 +17,8 @@ SCORED_ALONE = 8  # documents
 class Agreement:
     """A segment's shift is the most that any of its probabilities moved."""
 
-    count: int  # texts, or sentences of abstracts
-    changed: int  # how many of them got another label, or another set of labels
+    count: int  # labels that the source gave; a text with none counts as one
+    changed: int  # labels that the export lost, added or swapped for another
     mean_shift: float
     largest_shift: float
     batch_shift: float  # the largest between the export's answers alone and in a batch
@@ -28,10 +28,10 @@ class Agreement:
         expected, found = source.answers(documents), export.answers(documents)
         alone = np.concatenate([export.probabilities([document]) for document in documents[:SCORED_ALONE]])
         shifts = np.abs(found.probabilities - expected.probabilities).max(1)
-        has = source.manifest.target.indicator
+        had, has = (source.manifest.target.indicator(answers.chosen) for answers in (expected, found))
         return cls(
-            count=len(shifts),
-            changed=int((has(found.chosen) != has(expected.chosen)).any(1).sum()),
+            count=int(had.sum(1).clip(1).sum()),
+            changed=int(np.maximum((had > has).sum(1), (has > had).sum(1)).sum()),
             mean_shift=float(shifts.mean()),
             largest_shift=float(shifts.max()),
             batch_shift=float(np.abs(alone - found.probabilities[: len(alone)]).max()),

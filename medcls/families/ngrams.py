@@ -1,5 +1,6 @@
 """Logistic regression on hashed n-grams: the lightest student. It is meant to learn from a teacher."""
 
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,8 @@ def fit(plan: Plan, examples: TrainingSet, folder: Path | None) -> tuple[Model, 
     counts = Spool(map(count_words, blocks))
     shape = (CONTEXTS if target.abstracts else 1, len(target.labels))
     room = MOST_BYTES // (8 + 2 * shape[0] * shape[1])  # each has a hash, an idf and its weights
-    hashes, idf = commonest_ngrams(sum(block.holders for block in counts), len(truth), room)
+    holders = reduce(np.add, (block.holders for block in counts))
+    hashes, idf = commonest_ngrams(holders, len(truth), room)
     scorer = NgramScorer(hashes.astype(np.int32), idf, np.empty((0, *shape)), np.empty(shape[1]))
     features = Spool(map(FittingFeatures, map(scorer.features, counts, blocks)))
 
