@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The newest that Paddle and PaddleNLP run on, if it is installed.
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
 # cu126 still has kernels for the V100; CUDA 13 does not.
@@ -32,8 +33,7 @@ demo: setup
 	$(BIN)/medcls predict runs/demo medcls/samples/queries_new.txt
 
 demo-abstracts: setup
-	$(BIN)/medcls run demo_abstracts
-	$(BIN)/medcls predict runs/demo_abstracts medcls/samples/abstracts_new.txt --overwrite -o runs/abstracts.html
+	$(BIN)/medcls predict roles medcls/samples/abstracts_new.txt --overwrite -o runs/abstracts.html
 
 test: setup
 	$(BIN)/ruff check .

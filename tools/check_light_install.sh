@@ -1,7 +1,10 @@
 #!/usr/bin/env bash
 # Installs only what an export's requirements.txt names, in a new environment, and predicts and serves there.
 # Run `make setup` first: the export is made by .venv.
+#
+#     tools/check_light_install.sh python3.14
 set -euo pipefail
+: "${1:?Name a Python.}"
 unset PYTHONPATH
 MOST_MB=400
 
@@ -17,7 +20,7 @@ abstracts=$root/medcls/samples/abstracts_new.txt
 "$root/.venv/bin/medcls" export "$root/tests/saved_models/v3_blend" export --texts "$pairs"
 mkdir source # pip builds in the folder that it is given
 cp -r "$root"/{medcls,recipes,setup.py,pyproject.toml,README.md,LICENSE} source
-"$root/.venv/bin/python" -m venv light
+"$1" -m venv light
 light/bin/pip install --quiet --requirement export/requirements.txt
 light/bin/pip install --quiet --no-deps ./source
 PATH=$work/light/bin:$PATH

@@ -22,11 +22,15 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version: | # the last is the default
+            3.14
+            3.15
+            ${{ matrix.python }}
           cache: pip
           cache-dependency-path: |
             pyproject.toml
             setup.py
             medcls/requirements.txt
       - run: make test EXTRAS=dev,ray
-      - run: tools/check_light_install.sh
+      - run: tools/check_light_install.sh python3.14
+      - run: tools/check_new_python.sh python3.15

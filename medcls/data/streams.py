@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from medcls.data.options import option
 from medcls.errors import MedclsError
@@ -40,6 +40,10 @@ class _BoundedGzip(gzip.GzipFile):
         data = super().read(size)
         check_expansion(self.packed.count, self.tell(), str(self.path))
         return data
+
+    def readinto(self, buffer: Any) -> int:
+        """Through `read`, which Python 3.15's own does not call."""
+        return io.BufferedIOBase.readinto(self, buffer)
 
 
 def check_expansion(packed: int, unpacked: int, name: str) -> None:

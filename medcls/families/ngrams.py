@@ -16,7 +16,7 @@ from medcls.targets.target import TEACHERS_SHARE
 from medcls.training.plan import History, Plan, TrainingSet
 
 MOST_BYTES = 4_600_000  # of the saved n-grams
-STRENGTH = 8.0  # the inverse of the penalty on the weights
+STRENGTH = 32.0  # the inverse of the penalty on the weights
 
 
 def fit(plan: Plan, examples: TrainingSet, folder: Path | None) -> tuple[Model, History]:

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# A plain install on a Python that Paddle does not support: all that needs no neural network must work.
+#
+#     tools/check_new_python.sh python3.15
+set -euo pipefail
+: "${1:?Name a Python, 3.13 or later.}"
+unset PYTHONPATH
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+samples=$root/medcls/samples
+
+mkdir source # pip builds in the folder that it is given
+cp -r "$root"/{medcls,recipes,setup.py,pyproject.toml,README.md,LICENSE} source
+"$1" -m venv venv
+venv/bin/pip install --quiet --no-compile ./source
+PATH=$work/venv/bin:$PATH
+
+medcls predict roles "$samples/abstracts_new.txt" -o roles.html
+python -c 'import medcls; print(medcls.load("roles").label(["We enrolled 80 adults."]))' | grep METHODS
+medcls check "$samples/queries_train.csv" >/dev/null
+medcls run own_data data.train="$samples/queries_train.csv" head=tfidf
+medcls evaluate runs/own_data "$samples/queries_test.csv"
+python -c 'print("\n" * 30_000_000)' | gzip >blank.txt.gz # its guard leans on the standard library's insides
+(medcls check blank.txt.gz || true) | grep '500 times its size'
+if medcls predict "$root/tests/saved_models/v1_queries" "$samples/queries_new.txt" 2>refusal.log; then exit 1; fi
+grep 'Python 3.10 to 3.12' refusal.log
+echo "The install on $(python --version) works."
