@@ -8,6 +8,8 @@ EXTRAS ?= dev
 # These tests run alone, on every core. The rest run two files at a time, on one thread each.
 THREADED := compute or thread
 PYTEST := $(BIN)/pytest -q --hypothesis-profile ci
+# Or every process that a test starts would compile medcls again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup setup-gpu demo demo-abstracts test
 

@@ -12,7 +12,6 @@ from medcls.inference.model import chunks
 from medcls.inference.probe import CONTEXTS
 from medcls.models.ngrams import NgramScorer, count_words
 from medcls.prompts.packing import offsets
-from medcls.targets.target import TEACHERS_SHARE
 from medcls.training.plan import History, Plan, TrainingSet
 
 MOST_BYTES = 4_600_000  # of the saved n-grams
@@ -24,11 +23,11 @@ def fit(plan: Plan, examples: TrainingSet, folder: Path | None) -> tuple[Model, 
     from medcls.training.logistic import Logistic
 
     target, (documents, soft) = plan.target, examples
-    counted = target.known(truth := target.truth(documents))
-    wanted = target.indicator(truth).astype(np.float32)
-    if soft is not None:
-        wanted += np.where(counted, TEACHERS_SHARE, 1)[:, None] * (soft - wanted)
-        counted = soft.any(1)  # the other segments are context
+    truth = target.truth(documents)
+    if soft is None:
+        wanted, counted = target.indicator(truth).astype(np.float32), target.known(truth)
+    else:  # the teacher alone: labels that come from headings would teach back the habit that it has lost
+        wanted, counted = soft, soft.any(1)  # the other segments are context
 
     blocks = list(chunks(documents))
     counts = Spool(map(count_words, blocks))

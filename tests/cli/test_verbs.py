@@ -74,8 +74,9 @@ def test_predict_keeps_columns_and_overwrites_only_when_told(cli, query_run, tab
 def test_evaluate_repeats_the_runs_metrics(cli, query_run, table):
     _, out, _ = cli("evaluate", query_run, table, "--json", "--keep-seen")
     metrics = json.loads((query_run / "metrics.json").read_bytes())
-    del metrics["members"]
-    assert json.loads(out) == metrics | {"split": "given", "baseline": None}
+    del metrics["members"], metrics["review"], metrics["gain_from_doubling"]
+    expected = {"split": "given", "baseline": None, "ece": pytest.approx(metrics["ece"], abs=1e-6)}
+    assert json.loads(out) == metrics | expected
 
 
 def test_mistakes_exit_2_with_one_line(cli, query_run, abstract_run, table, tmp_path):

@@ -28,6 +28,7 @@ PROCESSES.set_forkserver_preload(
         *("pytest", "unittest.mock", "medcls.cli", "medcls.runs.results", "medcls.labelling"),
         *("medcls.study", "medcls.study.figures", "medcls.pubmed.builder", "medcls.models.tfidf"),
         *("medcls.metrics", "matplotlib.figure", "matplotlib.backends.backend_svg", "sklearn.metrics"),
+        *("medcls.runs.running", "medcls.families.tfidf", "medcls.training.prompt_setup"),
     ]
 )
 

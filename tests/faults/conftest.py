@@ -1,10 +1,13 @@
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 import yaml
 
+from medcls.files import checksum
+from medcls.runs.folder import REVIEW, REVIEW_CHECKSUM
 from tests.faults.attempts import Fault, attempt
 from tests.pubmed.conftest import heading_file, pubmed  # noqa: F401
 
@@ -34,9 +37,9 @@ class Job:
         self.reset()
 
     def files(self):
-        """Every byte of the output, hidden files included."""
+        """Every byte of the output, hidden files included, but for when a workbook was saved."""
         paths = [path for path in sorted(self.out.rglob("*")) if path.is_file() and path.suffix != ".lock"]
-        return {str(p.relative_to(self.out)): p.read_bytes() for p in paths}
+        return {str(path.relative_to(self.out)): _content(path) for path in paths}
 
     def reset(self):
         shutil.rmtree(self.out, ignore_errors=True)
@@ -53,6 +56,15 @@ class Job:
         self.check()
         self.reset()
         return "\n".join(messages)
+
+
+def _content(path):
+    if path.name == REVIEW_CHECKSUM:
+        return path.read_text() == checksum(path.with_name(REVIEW))
+    if path.suffix != ".xlsx":
+        return path.read_bytes()
+    with ZipFile(path) as book:
+        return {name: book.read(name) for name in book.namelist() if name != "docProps/core.xml"}
 
 
 def _run(folder, settings):

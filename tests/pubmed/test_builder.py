@@ -142,7 +142,8 @@ from medcls.cli import main
 name, calls = sys.argv[1], int(sys.argv[2])
 def trace(frame, event, argument):
     global calls
-    if frame.f_code.co_name == name and (calls := calls - 1) == 0:
+    ours = frame.f_globals.get("__name__", "").startswith("medcls")
+    if ours and frame.f_code.co_name == name and (calls := calls - 1) == 0:
         os._exit(9)
 sys.settrace(trace)
 main(sys.argv[3:])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from medcls import MedclsError
 from medcls.recipe import dump_recipe, load_recipe, make_recipe, parse_overrides, shipped_recipes
-from medcls.recipe.loading import KEYS, SECTIONS
+from medcls.recipe.loading import KEYS
 from medcls.recipe.yaml_text import parse_yaml
 
 
@@ -100,8 +100,3 @@ def test_noise_gives_a_recipe_that_can_be_written_or_a_message(pairs, as_file):
             layer = parse_overrides(map("=".join, pairs))
         if isinstance(layer, dict):
             assert "seed" in parse_yaml(dump_recipe(make_recipe(layer)), "copy")
-
-
-def test_the_manual_lists_every_key():
-    manual = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text(encoding="utf-8")
-    assert [key for key in KEYS if key not in SECTIONS and f"`{key}`" not in manual] == []

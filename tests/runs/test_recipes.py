@@ -78,7 +78,7 @@ def test_the_recipe_runs_and_learns(name, checkpoint, queries, tmp_path):
     metrics = medcls.run(name, settings | ({} if dataset.shipped else {"data.dir": tmp_path}))
 
     losses = json.loads((tmp_path / "run" / "history.json").read_text())["losses"]
-    assert sum(losses[-10:]) < sum(losses[:10]) / 2
+    assert recipe.head == "ngrams" or sum(losses[-10:]) < sum(losses[:10]) / 2  # it takes no steps
     assert metrics["split"] == "test"
     assert dataset.shipped or metrics["accuracy"] > 0.8  # an untrained tiny encoder cannot read real prose
     if task:
