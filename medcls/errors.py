@@ -13,11 +13,7 @@ IN_A_LIGHT_INSTALL = (
     "came with or with `roles`. For the rest, install medcls again without --no-deps: `pip install .` in a "
     "clone of it."
 )
-ON_A_NEW_PYTHON = (
-    "The whole of medcls installs only on Python 3.10 to 3.12, because of Paddle and PaddleNLP. In a clone "
-    "of medcls, make such an environment with `uv venv --seed --python 3.12`, activate it, and run "
-    "`pip install .` without --no-deps."
-)
+NEWEST_PYTHON = {"onnxruntime": (3, 14)} | dict.fromkeys(("paddle", "paddlenlp", "numba", "py7zr"), (3, 12))
 
 
 class MedclsError(ValueError):
@@ -38,5 +34,11 @@ def naming_what_to_install() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        remedy = ON_A_NEW_PYTHON if sys.version_info >= (3, 13) else IN_A_LIGHT_INSTALL
+        newest, remedy = NEWEST_PYTHON.get(str(error.name)), IN_A_LIGHT_INSTALL
+        if newest and sys.version_info[:2] > newest:
+            version = "{}.{}".format(*newest)
+            remedy = (
+                f"medcls can install it only up to Python {version}. In a clone of medcls, make an "
+                f"environment with `uv venv --seed --python {version}`, activate it, and run `pip install .`."
+            )
         raise MedclsError(f"This needs {error.name}, which is not installed. {remedy}") from error

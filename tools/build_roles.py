@@ -18,6 +18,7 @@ from medcls.data import Document, read
 from medcls.data.seen import Seen
 from medcls.export import export_model
 from medcls.families.saved import ROLES
+from medcls.files import remove
 
 FEWEST_SENTENCES = 3  # a shorter record is seldom an abstract
 
@@ -46,11 +47,12 @@ def main() -> None:
 
     gather(given.texts, given.held_out, unlabelled := Path("runs/roles_unlabelled.jsonl"))
     data = {"data.train": given.trials / "train.txt", "data.dev": given.trials / "dev.txt"}
-    medcls.run("pubmed_rct_quick", data | {"data.fraction": 1, "out": "runs/roles_teacher"})
-    if not (teacher := Path("runs/roles_teacher_int8")).exists():
-        export_model("runs/roles_teacher", teacher, int8=True)  # it labels in half the time
-    medcls.run("roles", data | {"teacher": teacher, "data.unlabelled": unlabelled})
-    shutil.copytree("runs/roles/model", ROLES, dirs_exist_ok=True)
+    data |= {"data.fraction": 1}
+    medcls.run("pubmed_rct_quick", data | {"out": "runs/roles_teacher"})
+    remove(teacher := Path("runs/roles_teacher_int8"))
+    export_model("runs/roles_teacher", teacher, int8=True)  # it labels faster
+    medcls.run("pubmed_rct_ngrams", data | {"teacher": teacher, "data.unlabelled": unlabelled})
+    shutil.copytree("runs/pubmed_rct_ngrams/model", ROLES, dirs_exist_ok=True)
     print(f"Now score {ROLES}, and bring its card up to date.")
 
 

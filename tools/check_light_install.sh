@@ -50,9 +50,9 @@ for model in export roles; do
     server=
 done
 
-says_what_to_install() { ! "$@" 2>refusal.log && grep 'without --no-deps' refusal.log; }
-says_what_to_install medcls run own_data data.train="$pairs"
-says_what_to_install medcls predict "$root/tests/saved_models/v3_blend" "$pairs"
-says_what_to_install python -c 'import medcls; medcls.Classifier()'
+says() { ! "${@:2}" 2>refusal.log && grep -E "$1" refusal.log; }
+says 'without --no-deps' medcls run own_data data.train="$pairs"
+says 'without --no-deps' python -c 'import medcls; medcls.Classifier()'
+says 'needs paddle.*pip install' medcls predict "$root/tests/saved_models/v3_blend" "$pairs"
 [ ! -e runs ]
 echo "The light install works."

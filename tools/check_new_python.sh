@@ -23,8 +23,8 @@ python -c 'import medcls; print(medcls.load("roles").label(["We enrolled 80 adul
 medcls check "$samples/queries_train.csv" >/dev/null
 medcls run own_data data.train="$samples/queries_train.csv" head=tfidf
 medcls evaluate runs/own_data "$samples/queries_test.csv"
-python -c 'print("\n" * 30_000_000)' | gzip >blank.txt.gz # its guard leans on the standard library's insides
+python -c 'print((" " * 10**6 + "\n") * 30)' | gzip >blank.txt.gz # its guard leans on the standard library's insides
 (medcls check blank.txt.gz || true) | grep '500 times its size'
 if medcls predict "$root/tests/saved_models/v1_queries" "$samples/queries_new.txt" 2>refusal.log; then exit 1; fi
-grep 'Python 3.10 to 3.12' refusal.log
+grep 'up to Python 3.12' refusal.log
 echo "The install on $(python --version) works."

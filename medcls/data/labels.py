@@ -104,7 +104,8 @@ def conform_labels(
         document = next(document for document in documents if label in document.labels)
         raise MedclsError(
             f"{document.origin or f'Record {document.id}'}: the label {label!r} is not in the training "
-            f"data, which has {', '.join(labels)}. Correct it, or add training examples of it."
+            f"data, which has {', '.join(labels)}. Correct it, add training examples of it, "
+            "or leave it out with data.ignore_labels (for `evaluate`, --ignore-label)."
         )
     keys = _keys([*labels, *ignore, *found])
     known: dict[str, str | None] = {keys[label]: label for label in labels}

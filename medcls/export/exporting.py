@@ -75,7 +75,7 @@ def _check_request(model: Path, manifest: Manifest, format: str, int8: bool) -> 
     if not family(manifest.kind).exports:
         raise MedclsError(
             f"{model} is of the kind {manifest.kind}, and only models with a backbone can be exported. "
-            "Use its folder as it is."
+            "It needs no export: give it to `predict` or `serve` as it is."
         )
 
 

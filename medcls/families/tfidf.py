@@ -4,6 +4,7 @@ import logging
 import random
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from medcls.data.folds import segment_count, segment_owners, split_folds
 from medcls.errors import MedclsError
 from medcls.families import Family
 from medcls.inference import Manifest, Model, Scorer
-from medcls.models.tfidf.features import Features
+from medcls.models.tfidf.features import Count, Features, count_view, counting_once
 from medcls.models.tfidf.scorer import TfidfScorer
 from medcls.targets import Target
 from medcls.training.plan import History, Plan, TrainingSet
@@ -52,12 +53,14 @@ def fit_tfidf(documents: Sequence[Document], target: Target, seed: int) -> Model
     if not (known := target.known(truth)).any():
         raise MedclsError("TF-IDF has no labelled text to learn from.")
     scores = np.full((len(truth), len(target.labels)), np.nan)
-    for rows, fold_scores in _score_folds(sample, target, seed):
+    count = counting_once(sample)
+    for rows, fold_scores in _score_folds(sample, target, seed, count):
         scores[rows] = fold_scores
         if (scored := known & ~np.isnan(scores[:, 0])).sum() >= CALIBRATION_ROWS:
             break
     scores[:, ~target.indicator(truth).any(0)] = NEVER
-    scorer = _fit(sample, target, seed, NEVER)
+    scorer = _fit(sample, target, seed, NEVER, count)
+    scorer.features = replace(scorer.features, count=count_view)  # it will be given new texts
     network = {"views": [view.name for view in scorer.features.views]}
     calibration = target.calibrate(scores[scored], truth[scored])
     return Model(Manifest.of("tfidf", target, network=network, **calibration._asdict()), scorer)
@@ -66,18 +69,19 @@ def fit_tfidf(documents: Sequence[Document], target: Target, seed: int) -> Model
 def out_of_fold_scores(documents: Sequence[Document], target: Target, seed: int) -> np.ndarray:
     """[segments, labels], before any temperature, each from a model that saw no copy of the document."""
     scores = np.zeros((segment_count(documents), len(target.labels)), np.float32)
-    for rows, fold_scores in _score_folds(documents, target, seed):
+    count = counting_once(documents) if _sample(documents, seed) is documents else count_view  # for memory
+    for rows, fold_scores in _score_folds(documents, target, seed, count):
         scores[rows] = fold_scores
     return scores
 
 
 def _score_folds(
-    documents: Sequence[Document], target: Target, seed: int
+    documents: Sequence[Document], target: Target, seed: int, count: Count
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each fold: its segments' places among all the segments, and their scores."""
     for rest, held, rows in split_folds(documents, FOLDS, seed):
         if any(document.is_labelled for document in rest):
-            yield rows, _fit(_sample(rest, seed), target, seed, NO).scores(held).values
+            yield rows, _fit(_sample(rest, seed), target, seed, NO, count).scores(held).values
         else:
             yield rows, np.zeros((len(rows), len(target.labels)))
 
@@ -90,10 +94,11 @@ def _sample(documents: Sequence[Document], seed: int) -> Sequence[Document]:
     return take_fraction(random.Random(seed).sample(documents, len(documents)), 1 / excess, seed)
 
 
-def _fit(documents: Sequence[Document], target: Target, seed: int, absent: float) -> TfidfScorer:
-    features, vectors = Features.fit(
-        documents, target.abstracts, min(MAX_TERMS, MAX_WEIGHTS // len(target.labels))
-    )
+def _fit(
+    documents: Sequence[Document], target: Target, seed: int, absent: float, count: Count
+) -> TfidfScorer:
+    limit = min(MAX_TERMS, MAX_WEIGHTS // len(target.labels))
+    features, vectors = Features.fit(documents, target.abstracts, limit, count)
     known = target.known(truth := target.truth(documents))
     vectors, has = vectors[known].astype(np.float64), target.indicator(truth[known])
     weights = np.array([document.weight for document in documents])[segment_owners(documents)[known]]

@@ -35,7 +35,8 @@ def _on_the_baseline(metrics: Mapping[str, Any]) -> Iterator[str]:
             "keep it for --rank-by, or else train with head=tfidf."
         )
     elif lead(main) <= -LEAST_GAP:
-        yield f"The model is behind TF-IDF ({both(main)}): train with head=tfidf, or try another backbone."
+        other = ", or try another backbone" if metrics.get("backbone") else ""
+        yield f"The model is behind TF-IDF ({both(main)}): train with head=tfidf{other}."
     elif lead("auc") <= -LEAST_GAP:
         yield f"The model is behind TF-IDF at ranking ({both('auc')}): for --rank-by, train with head=tfidf."
 

@@ -1,4 +1,4 @@
-# medcls run roles data.unlabelled=abstracts.jsonl
+# medcls run pubmed_rct_ngrams data.unlabelled=abstracts.jsonl
 # The recipe of the model `roles`: n-grams that learn from a finished pubmed_rct_quick, or from any other
 # teacher=FOLDER. tools/build_roles.py gives it the data of the model that ships in the package.
 head: ngrams
