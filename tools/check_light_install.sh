@@ -51,7 +51,7 @@ for model in export roles; do
 done
 
 says() { ! "${@:2}" 2>refusal.log && grep -E "$1" refusal.log; }
-says 'without --no-deps' medcls run own_data data.train="$pairs"
+says 'without --no-deps' medcls run own_data data.train="$root/medcls/samples/queries_test.csv"
 says 'without --no-deps' python -c 'import medcls; medcls.Classifier()'
 says 'needs paddle.*pip install' medcls predict "$root/tests/saved_models/v3_blend" "$pairs"
 [ ! -e runs ]

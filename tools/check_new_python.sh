@@ -19,7 +19,7 @@ venv/bin/pip install --quiet --no-compile ./source
 PATH=$work/venv/bin:$PATH
 
 medcls predict roles "$samples/abstracts_new.txt" -o roles.html
-python -c 'import medcls; print(medcls.load("roles").label(["We enrolled 80 adults."]))' | grep METHODS
+python -c 'import medcls; print(medcls.load("roles").predict([open(0).read()]))' <"$samples/abstracts_new.txt" | grep METHODS
 medcls check "$samples/queries_train.csv" >/dev/null
 medcls run own_data data.train="$samples/queries_train.csv" head=tfidf
 medcls evaluate runs/own_data "$samples/queries_test.csv"

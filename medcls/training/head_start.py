@@ -86,7 +86,8 @@ def start_from_regression(examples: Examples) -> None:
     centre, vectors, levels = features[:, :-1].mean(0), head.vectors.numpy(), _log_odds(has)
     spread = np.linalg.norm(centred := features[:, :-1] - centre, axis=1).mean() + 1e-6
     for label in np.flatnonzero(has.any(0) & ~has.all(0)):
-        fitted = LogisticRegression(C=REGRESSION_C).fit(centred / spread, has[:, label])
+        # A weight on every row is the same as C, which scikit-learn 1.10 renamed.
+        fitted = LogisticRegression().fit(centred / spread, has[:, label], np.full(len(has), REGRESSION_C))
         vectors[label] += fitted.coef_[0] / spread
         levels[label] = fitted.intercept_[0]
     # What a text's windows add to its scores.

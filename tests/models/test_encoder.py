@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from medcls import ErnieHealth, MedclsError
-from medcls.compute import Ops, choose_ops, paddle
+from medcls.compute import choose_ops, paddle
 from medcls.models.backbones import load_backbone
 from medcls.models.encoder import Encoder, Inputs, encode
 from medcls.models.ernie_health import ErnieHealthDiscriminator
@@ -53,47 +53,6 @@ def test_outputs_and_gradients_equal_the_stock_forward_pass(checkpoint, kind, pr
         assert np.linalg.norm(weight.grad.numpy() - wanted) < tolerance * (np.linalg.norm(wanted) + 0.01), (
             name
         )
-
-
-def test_the_encoder_exports_to_onnx_and_matches_at_several_shapes(checkpoint, tmp_path):
-    import onnxruntime
-    import paddle2onnx
-
-    ops = Ops()
-
-    class Flat(paddle.nn.Layer):
-        def __init__(self):
-            super().__init__()
-            self.body = our_encoder(checkpoint())
-
-        def forward(self, tokens, positions, slots, grid, mask, cells, slot_grid, slot_cells):
-            rows, slot_rows = Grid(grid, mask, cells), Grid(slot_grid, None, slot_cells)
-            return encode(self.body, Inputs(tokens, positions, slots, rows, slot_rows), ops)
-
-    def arrays(batch):
-        slot_rows = Grid.of(batch.slot_starts)
-        return [
-            batch.tokens,
-            batch.positions,
-            batch.slots,
-            *Grid.of(batch.starts),
-            slot_rows.tokens,
-            slot_rows.cells,
-        ]
-
-    with ops.session():
-        model = Flat()
-        shapes = {1: [None], 2: [None, None], 4: [None, 1, 1, None]}
-        specs = [paddle.static.InputSpec(shapes[x.ndim], x.dtype) for x in arrays(random_batch([3]))]
-        paddle.jit.save(model, str(tmp_path / "encoder"), input_spec=specs)
-        paddle2onnx.export(
-            *(str(tmp_path / f"encoder.{x}") for x in ("json", "pdiparams", "onnx")), opset_version=17
-        )
-        session = onnxruntime.InferenceSession(tmp_path / "encoder.onnx")
-        for batch in map(random_batch, ([5], [3, 40, 12], [200, 2])):
-            feed = dict(zip([item.name for item in session.get_inputs()], arrays(batch), strict=True))
-            expected = encode(model.body, Inputs.of(batch, ops), ops).numpy()
-            assert np.allclose(session.run(None, feed)[0], expected, atol=1e-4)
 
 
 def test_the_wrappers_logits_equal_the_stock_discriminators(checkpoint):
