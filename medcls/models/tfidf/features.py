@@ -85,7 +85,7 @@ class Features:
 
     @classmethod
     def fit(
-        cls, documents: Sequence[Document], abstracts: bool, limit: int, count: Count
+        cls, documents: Sequence[Document], abstracts: bool, limit: int, count: Count = count_view
     ) -> tuple["Features", sparse.csr_matrix]:
         """The commonest `limit` n-grams of the documents, and the documents' vectors."""
         texts = plain_texts(documents)
