@@ -69,7 +69,7 @@ def fit_tfidf(documents: Sequence[Document], target: Target, seed: int) -> Model
 def out_of_fold_scores(documents: Sequence[Document], target: Target, seed: int) -> np.ndarray:
     """[segments, labels], before any temperature, each from a model that saw no copy of the document."""
     scores = np.zeros((segment_count(documents), len(target.labels)), np.float32)
-    count = counting_once(documents) if _sample(documents, seed) is documents else count_view  # for memory
+    count = counting_once(documents) if _excess(documents) <= 1 else count_view  # for memory
     for rows, fold_scores in _score_folds(documents, target, seed, count):
         scores[rows] = fold_scores
     return scores
@@ -86,10 +86,14 @@ def _score_folds(
             yield rows, np.zeros((len(rows), len(target.labels)))
 
 
-def _sample(documents: Sequence[Document], seed: int) -> Sequence[Document]:
+def _excess(documents: Sequence[Document]) -> float:
+    """Their size, as a multiple of the most that one fit learns from."""
     lengths = [len(segment) for document in documents for segment in document.segments]
-    excess = max(len(lengths) / MAX_SEGMENTS, sum(lengths) / MAX_CHARACTERS)
-    if excess <= 1:
+    return max(len(lengths) / MAX_SEGMENTS, sum(lengths) / MAX_CHARACTERS)
+
+
+def _sample(documents: Sequence[Document], seed: int) -> Sequence[Document]:
+    if (excess := _excess(documents)) <= 1:
         return documents
     return take_fraction(random.Random(seed).sample(documents, len(documents)), 1 / excess, seed)
 
