@@ -6,6 +6,7 @@ BIN := $(VENV)/bin
 CUDA ?= cu126
 EXTRAS ?= dev
 # These tests run alone, on every core. The rest run two files at a time, on one thread each.
+# They keep their order: xdist would put the files with few tests last, and those are the slowest.
 THREADED := compute or thread
 PYTEST := $(BIN)/pytest -q --hypothesis-profile ci
 # Or every process that a test starts would compile medcls again.
@@ -43,4 +44,4 @@ test: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(PYTEST) -k '$(THREADED)'
-	OMP_NUM_THREADS=1 $(PYTEST) -k 'not ($(THREADED))' -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(PYTEST) -k 'not ($(THREADED))' -n 2 --dist loadfile --no-loadscope-reorder

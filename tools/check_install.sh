@@ -2,17 +2,14 @@
 # Installs the last commit as a stranger would, from a wheel and from a git URL, and uses it. For Linux.
 #
 #     tools/check_install.sh python3.10 python3.11 python3.12
-set -euo pipefail
 : "${1:?Name one or more Pythons.}"
-unset PYTHONPATH
+source "$(dirname "$0")/install_checks.sh"
 
-work=$(mktemp -d)
-server=
-trap '[ -z "$server" ] || kill "$server"; rm -rf "$work"' EXIT
-git clone --quiet "$(dirname "$0")/.." "$work/clone"
+git clone --quiet "$root" "$work/clone"
 "$1" -m pip wheel --quiet --no-deps --wheel-dir "$work" "$work/clone"
 sources=("$work"/medcls-*.whl "git+file://$work/clone")
 bin=$work/venv/bin
+abstract='"We enrolled 80 adults."'
 
 offline() { unshare --map-root-user --net "$@"; }
 
@@ -42,22 +39,6 @@ train_and_predict() {
     "$@" "$bin/medcls" predict int8 "$texts" | grep -c '"label"'
 }
 
-serve_and_ask() {
-    local address
-    "$bin/medcls" serve int8 --port 0 2>serve.log &
-    server=$!
-    until address=$(grep -so 'http://127.0.0.1:[0-9]*' serve.log); do
-        kill -0 "$server" || { cat serve.log; return 1; }
-        sleep 0.2
-    done
-    curl -fsS --noproxy '*' "$address" | grep -c '<textarea'
-    curl -fsS --noproxy '*' "$address/predict" -H 'Content-Type: application/json' \
-        -d '{"texts": ["We enrolled 80 adults."]}' | grep '"label"'
-    kill "$server"
-    wait "$server"
-    server=
-}
-
 for python in "$@"; do
     "$python" -m venv --clear "$work/venv"
 
@@ -69,14 +50,14 @@ for python in "$@"; do
     check_files
     import_all
     train_and_predict
-    serve_and_ask
+    PATH=$bin:$PATH serve_and_ask int8 "$abstract"
 
     echo "== $("$python" --version), from ${sources[1]##*/}, with the model cached and no network"
     cd "$(mktemp -d -p "$work")"
     "$bin/pip" install --quiet --force-reinstall --no-deps "${sources[1]}"
     check_files
     train_and_predict offline
-    serve_and_ask
+    PATH=$bin:$PATH serve_and_ask int8 "$abstract"
 
     sources=("${sources[1]}" "${sources[0]}") # resolving is slow, so the two take turns at it
 done

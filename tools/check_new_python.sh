@@ -2,18 +2,11 @@
 # A plain install on a Python that Paddle does not support: all that needs no neural network must work.
 #
 #     tools/check_new_python.sh python3.15
-set -euo pipefail
 : "${1:?Name a Python, 3.13 or later.}"
-unset PYTHONPATH
-
-root=$(cd "$(dirname "$0")/.." && pwd)
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work"
+source "$(dirname "$0")/install_checks.sh"
 samples=$root/medcls/samples
 
-mkdir source # pip builds in the folder that it is given
-cp -r "$root"/{medcls,recipes,setup.py,pyproject.toml,README.md,LICENSE} source
+copy_source
 "$1" -m venv venv
 venv/bin/pip install --quiet --no-compile ./source
 PATH=$work/venv/bin:$PATH

@@ -115,7 +115,7 @@ def test_the_regression_in_blocks_is_scikit_learns(monkeypatch, several):
     found = target.answer(Scores.of(x @ weights[:, 0] + bias), Calibration()).probabilities
 
     def reference(labels):
-        return LogisticRegression(C=2, tol=1e-8).fit(x, labels, emphasis).predict_proba(x)
+        return LogisticRegression(tol=1e-8).fit(x, labels, 2 * emphasis).predict_proba(x)
 
     wanted = np.transpose([reference(own)[:, 1] for own in truth.T]) if several else reference(truth)
     assert np.allclose(found, wanted, atol=0.01)
