@@ -46,6 +46,7 @@ _LATIN = (
     + "){0,8}?"
 )
 _MARK = r" ?[:：](?!//)|\.(?=\s)|\.? ?(?:--|[–—])| - |(?<!(?i:and| of))(?<![,&])[ \r]{0,2}(?=\n)"
+_MARK += r"|(?<=[A-Z]{3})(?P<unmarked>(?= (?:[A-Z][a-z]|A [a-z\d])))"  # `METHODS We…`
 
 _WORD = re.compile(r"[a-zß-ÿ]+")
 
@@ -129,6 +130,8 @@ def _is_heading(match: re.Match[str], follows_heading: bool, is_structured: bool
     is_plain = is_known and not words.isdisjoint(_PLAIN)
     if name.partition(" ")[0] in _OPEN_A_SENTENCE:
         return False
+    if match["unmarked"] is not None:
+        return is_known and name.isupper() and lead != " "
     if mark is None or not mark.endswith((":", "：")):
         if mark is not None and not mark.strip():  # a line of its own, or just where a line was wrapped?
             next_line = match.string[match.end("whole") + 1 : match.end("whole") + 2]

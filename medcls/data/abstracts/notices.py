@@ -22,7 +22,7 @@ _NOTE = re.compile(
 )
 
 _YEAR = r"(?:19|20)\d\d(?!\d)"
-_SENTENCE_START = r"""(?:\A|(?<=[.!?。\n])|(?<=[.!?]["'”’)\]]))[ \t]{0,3}"""
+_SENTENCE_START = r"""(?:\A|(?<=[.!?。\n])|(?<=[.!?]["'”’)\]]))[^\S\n]{0,3}"""
 _OPENING = re.compile(
     rf"""{_SENTENCE_START}(?:
         (?P<sure>(?:Crown\s)?(?i:copyright):?\s?(?:©|\([cC]\))|©|版权所有
@@ -32,7 +32,7 @@ _OPENING = re.compile(
             | This\sis\san\s[Oo]pen.[Aa]ccess\sarticle,?\s(?:distributed|under|published|licensed))
         | (?:Crown\s)?(?i:copyright)(?=:?\s?{_YEAR}|:\s|\s[A-Z][^.]{{1,80}}{_YEAR}|\s[Tt]he\s[Aa]uthor)
         | \([cC]\)(?=\s?{_YEAR}|\s[A-Z][^.]{{1,80}}{_YEAR}\.|\s(?:The\s)?Author) | Published\sby(?=\s[A-Z]))
-    | [ ](?:Copyright\s)?©(?=\s?{_YEAR})""",
+    | [ \xa0](?:Copyright\s)?©(?=\s?{_YEAR})""",
     re.VERBOSE,
 )
 _CLAUSE = re.compile(r".{1,600}?(?:[.。](?=\s|[A-Z][a-z]{2})|。|(?=\n\s*\n)|\Z)", re.DOTALL)
@@ -45,7 +45,8 @@ _LEGAL = re.compile(
     re.IGNORECASE,
 )
 _PROSE = re.compile(
-    r"(?<![\w(/.@'’-])(?!(?:the|of|and|for|by|on|in|et|al|de|la|der|und|authors?|plc)\b)[a-z]{2}"
+    r"(?<![\w\u0300-\u036f(/.@'’-])"  # an accent may be a character of its own
+    r"(?!(?:the|of|and|for|by|on|in|et|al|de|la|der|und|authors?|plc)\b)[a-z]{2}"
     r"|[\u3400-\u9fff]|[A-Z]{4}:"
 )
 # Scopus has put the notice first, sometimes with nothing between it and the abstract.

@@ -97,6 +97,8 @@ def test_prose_stays(text):
     "notice",
     [
         "© 2020 Example Ltd. All rights reserved.",
+        "\xa0©\xa02020\xa0Example\xa0Ltd.",
+        "© 2020 Example AG. Verlag Ko\u0308ln.",
         "Copyright © 2019 The Authors. Published by Example B.V. on behalf of the society of falls.",
         "(C) 2007 S. Example AG, Basel",
         "Copyright 2009 Example & Sons, Ltd.",
