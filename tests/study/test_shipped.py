@@ -34,12 +34,18 @@ def run(data_root, tmp_path):
 def test_every_study_loads_whole_and_its_fine_tuning_is_plain():
     cells = {name: load_study(name).cells for name in shipped_studies()}
     assert {name: len(own) for name, own in cells.items()} == RUNS
-    own = load_study(Path(__file__).parents[2] / "tools/studies/abstract_sizes.yaml", {"method": "no-prompt"})
-    every = chain(own.cells, *cells.values())
+    every = chain(*cells.values())
     recipes = [cell.recipe for cell in every if "fine-tuning" in cell.name or "no-prompt" in cell.name]
     assert {
         (r.head, r.template, r.small_data, r.train.freeze, r.transitions, r.teaching.members) for r in recipes
     } == {("linear", "{text}", False, None, None, 0)}
+
+
+def test_the_table_of_templates_trains_them_all_alike():
+    cells = load_study(Path(__file__).parents[2] / "tools/studies/abstract_templates.yaml").cells
+    own = {"head": True, "template": True, "max_length": True, "out": True, "train": {"batch_size"}}
+    assert len({cell.recipe.model_dump_json(exclude=own) for cell in cells}) == 1 < len(cells)
+    assert cells[0].recipe.transitions == 0
 
 
 def test_paper1_backbones(run, checkpoint, tmp_path):
