@@ -2,7 +2,7 @@
 # Installs the last commit as a stranger would, from a wheel and from a git URL, and uses it. For Linux.
 #
 #     tools/check_install.sh python3.10 python3.11 python3.12
-: "${1:?Name one or more Pythons.}"
+: "${1:?Name one or more Pythons on PATH.}"
 source "$(dirname "$0")/install_checks.sh"
 
 git clone --quiet "$root" "$work/clone"

@@ -46,7 +46,10 @@ _LATIN = (
     + "){0,8}?"
 )
 _MARK = r" ?[:：](?!//)|\.(?=\s)|\.? ?(?:--|[–—])| - |(?<!(?i:and| of))(?<![,&])[ \r]{0,2}(?=\n)"
-_MARK += r"|(?<=[A-Z]{3})(?P<unmarked>(?= (?:[A-Z][a-z]|A [a-z\d])))"  # `METHODS We…`
+# `METHODS We…` has no mark but its capitals. A colon just ahead ends a longer heading: `STUDY Design:`.
+_UNMARKED = (
+    r"(?<=[A-Z]{3})(?![A-Za-z ]{1,24}:)(?= (?:[A-Z][a-z]|A [a-z\d]|(?P<figure>\d|[A-Z]{2,9}[ -][a-z\d])))"
+)
 
 _WORD = re.compile(r"[a-zß-ÿ]+")
 
@@ -69,6 +72,8 @@ Found = tuple[str, int, int]
 def find_headings(text: str) -> list[Found]:
     """Each heading with its start and its end, punctuation included."""
     marked = list(_marked_headings(text))
+    if len({name for name, _, _ in marked}) == 1:  # alone, `IMPACT Study…` is more likely a name
+        marked = list(_marked_headings(text, needs_mark=True))
     return max(marked, _run_in_headings(text), key=len) if "结论" in text else marked
 
 
@@ -101,16 +106,16 @@ def _candidate(has_colon: bool) -> re.Pattern[str]:
     return re.compile(
         rf"(?P<lead>[\n.!?:：。！？；】{space}](?=[^a-z0-9]))(?:(?<! )|(?=[A-Z]{{3}}))"
         r"""(?=(?P<gap>["”)\]]?\s{0,8})(?P<whole>"""
-        rf"(?P<latin>{_LATIN})(?P<mark>{_MARK})"
+        rf"(?P<latin>{_LATIN})(?P<mark>{_MARK}|(?P<unmarked>{_UNMARKED}))"
         rf"|(?P<chinese>{_CHINESE})(?: ?[:：]|\s)|[【\[](?P<bracketed>{_CHINESE}|{_LATIN})[】\]] ?[:：]?))"
     )
 
 
-def _marked_headings(text: str) -> Iterator[Found]:
+def _marked_headings(text: str, needs_mark: bool = False) -> Iterator[Found]:
     text, end = "\n" + text, 0
     for match in _candidate(":" in text or "：" in text).finditer(text):
         start = match.start("whole")
-        if start < end:
+        if start < end or (needs_mark and match["unmarked"] is not None):
             continue
         follows_heading = end > 0 and start - end < 9 and not text[end:start].strip()
         if _is_heading(match, follows_heading, is_structured=end > 0):
@@ -131,7 +136,8 @@ def _is_heading(match: re.Match[str], follows_heading: bool, is_structured: bool
     if name.partition(" ")[0] in _OPEN_A_SENTENCE:
         return False
     if match["unmarked"] is not None:
-        return is_known and name.isupper() and lead != " "
+        opens_sentence = not (lead.isspace() and match.start()) and not follows_heading
+        return opens_sentence and name.isupper() and (is_plain if match["figure"] else is_known)
     if mark is None or not mark.endswith((":", "：")):
         if mark is not None and not mark.strip():  # a line of its own, or just where a line was wrapped?
             next_line = match.string[match.end("whole") + 1 : match.end("whole") + 2]

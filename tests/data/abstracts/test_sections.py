@@ -64,6 +64,22 @@ def test_chinese_headings(form):
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "sentence", "heading"),
+    [
+        ("RESULTS 80 adults came.", "80 adults came.", "RESULTS"),
+        ("CONCLUSIONS HIV is rare.", "HIV is rare.", "CONCLUSIONS"),
+        ("STUDY Design: A trial.", "A trial.", "STUDY Design"),
+        ("METHODS: IMPACT Trial sites joined.", "IMPACT Trial sites joined.", "METHODS"),
+        ("They joined the\nIMPACT Study.", "They joined the IMPACT Study.", "AIM"),
+        ("STUDY 2 was small.", "STUDY 2 was small.", "AIM"),
+    ],
+)
+def test_capitals_with_no_colon_are_a_heading_only_where_they_open_a_section(text, sentence, heading):
+    sentences, headings = split_abstract(f"CONTEXT Falls hurt. AIM To test it. {text}")
+    assert (sentences, headings) == (("Falls hurt.", "To test it.", sentence), ("CONTEXT", "AIM", heading))
+
+
 def test_heading_after_a_missing_full_stop():
     assert split_abstract("AIM: To test it RESULTS: It worked.") == (
         ("To test it", "It worked."),
@@ -80,6 +96,7 @@ def test_heading_after_a_missing_full_stop():
         "We tried. Primary endpoint: death.",
         "We tried. CONSORT Guidelines were followed.",
         "We used the SAMPLE Checklist.",
+        "AIMS Scores fell. AIMS Scores rose.",
         "We joined the AIM study: it worked.",
         "We used two methods: surgery and rest.",
         "We tried. Results\nwere good.",
